@@ -1,0 +1,65 @@
+// Package abi is the contract between the agent and its plugins: function names, status codes,
+// encodings and the schema by which a plugin describes itself. docs/abi.md is its specification.
+package abi
+
+// ImportModule is the module name under which a guest imports the host's functions.
+const ImportModule = "flumewasm"
+
+// The functions that a guest exports.
+const (
+	ExportVersion   = "flumewasm_abi_v1" // never called: its name is the version
+	ExportDescribe  = "flumewasm_describe"
+	ExportConfigure = "flumewasm_configure"
+	ExportProcess   = "flumewasm_process"
+	ExportStart     = "flumewasm_start"  // optional
+	ExportSettle    = "flumewasm_settle" // optional
+	ExportStop      = "flumewasm_stop"   // optional
+)
+
+// What a source or sink returns from ExportProcess when it has not failed.
+const (
+	ProcessAgain int32 = 0 // call again at once
+	ProcessIdle  int32 = 1 // nothing to do; call again after a pause
+	ProcessDone  int32 = 2 // the input has ended for good
+)
+
+// The keys that the host adds to a plugin's options.
+const (
+	KeyPlugin              = "@plugin"               // which of the module's plugins to become
+	KeyKind                = "@kind"                 // that plugin's kind
+	KeyName                = "@name"                 // the component's name in the config
+	KeyOnce                = "@once"                 // "true" under `run --once`
+	KeyHostname            = "@hostname"             // the agent's machine
+	KeyIP                  = "@ip"                   // its first address that is not loopback
+	KeyChannel             = "@channel"              // repeated: the channels' names, in the order of route bits
+	KeyChannelID           = "@channel_id"           // sinks: what positions are unique within
+	KeyDurable             = "@durable"              // "true" when the cursor commits atomically with the events
+	KeyTransactionCapacity = "@transaction_capacity" // the most events that one transaction holds
+)
+
+// Level is the severity of a log message.
+type Level int32
+
+// The levels of the log import.
+const (
+	LevelDebug Level = iota
+	LevelInfo
+	LevelWarn
+	LevelError
+)
+
+// Route names an event's channels: bit i is the source's i-th channel.
+type Route struct {
+	Required uint64
+	Optional uint64
+}
+
+// Limits that are the same in every agent.
+const (
+	MaxChannels    = 64       // of one source, as a Route has a bit for each
+	MaxHeaders     = 1024     // of one event, and again for the common ones
+	MaxCursorKey   = 4096     // bytes
+	MaxCursorValue = 64 << 10 // bytes
+	MaxCursorBytes = 16 << 20 // all keys and values of one component
+	BatchBytes     = 1 << 20  // the size at which a batch is worth sending; one event may be larger
+)
