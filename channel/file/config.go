@@ -1,0 +1,151 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// WhenFull says what a commit does when the channel has no room.
+type WhenFull int
+
+// The values of when_full.
+const (
+	Block      WhenFull = iota // wait for room, then report channel.ErrFull
+	DropOldest                 // discard the oldest events that no sink is holding, and count them
+)
+
+// Config describes a channel. Start from DefaultConfig.
+type Config struct {
+	DataDirs            []string
+	CheckpointDir       string
+	BackupCheckpointDir string // used with UseDualCheckpoints
+	UseDualCheckpoints  bool
+	CheckpointOnClose   bool
+	CheckpointInterval  time.Duration
+
+	KeepAlive           time.Duration // how long a commit waits for room, or a take for events
+	Capacity            int64         // events, with those taken but not yet committed
+	TransactionCapacity int           // events in one transaction
+	ByteCapacity        int64         // of those events as stored; 0 for no bound
+
+	MaxFileSize          int64 // a larger transaction gets a log file of its own
+	MinimumRequiredSpace int64 // puts wait while a data directory has less free
+	WhenFull             WhenFull
+
+	Encryption *Encryption         // nil for none
+	Logger     *zap.Logger         // nil for none
+	OnSync     func(time.Duration) // told how long each sync of the log took; may be called concurrently
+}
+
+// Encryption names the keys of a channel.
+type Encryption struct {
+	ActiveKey string            // the name of the key for new files
+	Keys      map[string][]byte // each of KeySize bytes; the others still read older files
+}
+
+// KeySize is the length of a key in bytes.
+const KeySize = 32
+
+const (
+	minFileSize   = 1 << 10
+	maxFileSize   = 2 << 30
+	maxKeyName    = 64
+	maxDataDirs   = 64
+	maxEventsInTx = 1 << 24
+)
+
+// DefaultConfig returns the settings of a channel with no options. The directories are left to the caller.
+func DefaultConfig() Config {
+	return Config{
+		CheckpointOnClose:    true,
+		CheckpointInterval:   30 * time.Second,
+		KeepAlive:            3 * time.Second,
+		Capacity:             1_000_000,
+		TransactionCapacity:  10_000,
+		MaxFileSize:          64 << 20,
+		MinimumRequiredSpace: 500 << 20,
+	}
+}
+
+// Validate returns the first mistake, and does no I/O. Its text begins with the option's name and a colon.
+func (c Config) Validate() error {
+	if err := c.validateDirs(); err != nil {
+		return err
+	}
+	switch {
+	case c.CheckpointInterval <= 0:
+		return fmt.Errorf("checkpoint_interval: must be positive, not %s", c.CheckpointInterval)
+	case c.KeepAlive < 0:
+		return fmt.Errorf("keep_alive: must not be negative, but is %s", c.KeepAlive)
+	case c.Capacity < 1:
+		return fmt.Errorf("capacity: must be at least 1, not %d", c.Capacity)
+	case c.TransactionCapacity < 1 || c.TransactionCapacity > maxEventsInTx:
+		return fmt.Errorf("transaction_capacity: must be from 1 to %d, not %d", maxEventsInTx, c.TransactionCapacity)
+	case int64(c.TransactionCapacity) > c.Capacity:
+		return fmt.Errorf("transaction_capacity: %d is more than the capacity of %d", c.TransactionCapacity, c.Capacity)
+	case c.ByteCapacity < 0:
+		return fmt.Errorf("byte_capacity: must not be negative, but is %d", c.ByteCapacity)
+	case c.MaxFileSize < minFileSize || c.MaxFileSize > maxFileSize:
+		return fmt.Errorf("max_file_size: must be from 1KiB to 2GiB, not %d bytes", c.MaxFileSize)
+	case c.MinimumRequiredSpace < 0:
+		return fmt.Errorf("minimum_required_space: must not be negative, but is %d", c.MinimumRequiredSpace)
+	case c.WhenFull != Block && c.WhenFull != DropOldest:
+		return errors.New(`when_full: must be "block" or "drop_oldest"`)
+	}
+	return c.Encryption.validate()
+}
+
+func (c Config) validateDirs() error {
+	if len(c.DataDirs) < 1 || len(c.DataDirs) > maxDataDirs {
+		return fmt.Errorf("data_dirs: must name from 1 to %d directories, not %d", maxDataDirs, len(c.DataDirs))
+	}
+	seen := map[string]bool{}
+	for _, dir := range c.DataDirs {
+		if dir == "" {
+			return errors.New("data_dirs: a directory's name is empty")
+		}
+		if seen[filepath.Clean(dir)] {
+			return fmt.Errorf("data_dirs: %s is named twice", dir)
+		}
+		seen[filepath.Clean(dir)] = true
+	}
+	switch {
+	case c.CheckpointDir == "":
+		return errors.New("checkpoint_dir: must name a directory")
+	case !c.UseDualCheckpoints:
+	case c.BackupCheckpointDir == "":
+		return errors.New("backup_checkpoint_dir: must name a directory when use_dual_checkpoints is true")
+	case filepath.Clean(c.BackupCheckpointDir) == filepath.Clean(c.CheckpointDir):
+		return errSameCheckpointDir(c.CheckpointDir)
+	}
+	return nil
+}
+
+func errSameCheckpointDir(dir string) error {
+	return fmt.Errorf("backup_checkpoint_dir: %s is also the checkpoint_dir; a backup needs a directory of its own", dir)
+}
+
+func (e *Encryption) validate() error {
+	if e == nil {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(e.Keys))
+	for _, name := range names {
+		if name == "" || len(name) > maxKeyName {
+			return fmt.Errorf("keys: the name %q must be from 1 to %d bytes long", name, maxKeyName)
+		}
+		if len(e.Keys[name]) != KeySize {
+			return fmt.Errorf("keys: key %q has %d bytes and must have %d", name, len(e.Keys[name]), KeySize)
+		}
+	}
+	if e.Keys[e.ActiveKey] == nil {
+		return fmt.Errorf("active_key: %q is not among the keys %q", e.ActiveKey, names)
+	}
+	return nil
+}
