@@ -25,16 +25,16 @@ const (
 
 // The keys that the host adds to a plugin's options.
 const (
-	KeyPlugin              = "@plugin"               // which of the module's plugins to become
-	KeyKind                = "@kind"                 // that plugin's kind
-	KeyName                = "@name"                 // the component's name in the config
-	KeyOnce                = "@once"                 // "true" under `run --once`
-	KeyHostname            = "@hostname"             // the agent's machine
-	KeyIP                  = "@ip"                   // its first address that is not loopback
-	KeyChannel             = "@channel"              // repeated: the channels' names, in the order of route bits
-	KeyChannelID           = "@channel_id"           // sinks: what positions are unique within
-	KeyDurable             = "@durable"              // "true" when the cursor commits atomically with the events
-	KeyTransactionCapacity = "@transaction_capacity" // the most events that one transaction holds
+	KeyPlugin    = "@plugin"     // which of the module's plugins to become
+	KeyKind      = "@kind"       // that plugin's kind
+	KeyName      = "@name"       // the component's name in the config
+	KeyOnce      = "@once"       // "true" under `run --once`
+	KeyHostname  = "@hostname"   // the agent's machine
+	KeyIP        = "@ip"         // its first address that is not loopback
+	KeyChannel   = "@channel"    // repeated: the channels' names, in the order of route bits
+	KeyChannelID = "@channel_id" // sinks: what positions are unique within
+	KeyDurable   = "@durable"    // "true" when the cursor commits atomically with the events
+	KeyBatchSize = "@batch_size" // the most events that one transaction should hold
 )
 
 // Level is the severity of a log message.

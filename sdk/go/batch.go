@@ -1,0 +1,197 @@
+package sdk
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// Batch is a list of events. Reuse one, and it allocates nothing. The zero value is empty and ready.
+// A batch that the SDK passes in, and every slice from it, is valid until that call returns.
+type Batch struct {
+	raw abi.Batch
+
+	// What does not fit behind raw.Data waits here, so that bodies stay put while a plugin edits them in place.
+	overflow []byte
+	borrowed bool // raw.Data is the caller's, and the bytes behind it are too
+
+	buffer []byte // what the host sent: table, then data
+	table  []byte
+	keys   []storedKey
+	edited bool // some event was dropped or cloned
+
+	tx    int32 // of the take that filled the batch
+	first int32 // the number of its first event in that transaction
+}
+
+type storedKey struct {
+	text string
+	span abi.Span
+}
+
+const droppedBit = 1 << 31
+
+// Len returns the number of events, with those dropped and cloned so far.
+func (b *Batch) Len() int { return len(b.raw.Events) }
+
+// Event returns event i.
+func (b *Batch) Event(i int) Event { return Event{b, i} }
+
+// All yields the events that the batch has now, with their indexes.
+func (b *Batch) All() iter.Seq2[int, Event] {
+	return func(yield func(int, Event) bool) {
+		for i := range b.Len() {
+			if !yield(i, Event{b, i}) {
+				return
+			}
+		}
+	}
+}
+
+// Size returns the bytes that the batch holds. Send it when this nears BatchBytes.
+func (b *Batch) Size() int { return len(b.raw.Data) + len(b.overflow) }
+
+// BatchBytes is the size at which a batch is worth sending.
+const BatchBytes = abi.BatchBytes
+
+// Position returns the place of a taken batch's first event in its channel, the same on every redelivery.
+func (b *Batch) Position() uint64 { return b.raw.Position }
+
+// Add appends an event with a copy of body.
+func (b *Batch) Add(body []byte) Event {
+	b.raw.Events = append(b.raw.Events, abi.Event{Body: b.store(body), Origin: uint32(b.Len())})
+	return Event{b, b.Len() - 1}
+}
+
+// Truncate keeps the first n events.
+func (b *Batch) Truncate(n int) { b.raw.Events = b.raw.Events[:n] }
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	if b.borrowed {
+		b.raw.Data = nil
+	}
+	b.raw.Reset()
+	b.overflow, b.keys, b.borrowed, b.edited = b.overflow[:0], b.keys[:0], false, false
+}
+
+// SetHeader sets a header on every event, also those added later, and stores it once.
+func (b *Batch) SetHeader(key string, value []byte) {
+	if len(b.raw.Headers) > 0 {
+		for i := range b.raw.Events {
+			Event{b, i}.deleteOwn(key)
+		}
+	}
+	b.raw.Common = append(b.raw.Common, abi.Header{Key: b.storeKey(key), Value: b.store(value)})
+}
+
+// SetDefaultHeader is SetHeader for the events that lack the header.
+func (b *Batch) SetDefaultHeader(key string, value []byte) {
+	if b.find(b.raw.Common, key) < 0 {
+		b.raw.Common = append(b.raw.Common, abi.Header{Key: b.storeKey(key), Value: b.store(value)})
+	}
+}
+
+func (b *Batch) bytes(s abi.Span) []byte {
+	block, start := b.raw.Data, int(s.Offset)
+	if start >= len(block) {
+		block, start = b.overflow, start-len(block)
+	}
+	end := start + int(s.Length)
+	return block[start:end:end]
+}
+
+func (b *Batch) store(p []byte) abi.Span { return store(b, p) }
+
+func store[T string | []byte](b *Batch, p T) abi.Span {
+	span := abi.Span{Offset: uint32(b.Size()), Length: uint32(len(p))}
+	if len(b.overflow) == 0 && len(p) <= cap(b.raw.Data)-len(b.raw.Data) {
+		b.raw.Data = append(b.raw.Data, p...)
+	} else {
+		b.overflow = append(b.overflow, p...)
+	}
+	return span
+}
+
+// storeKey stores each of a batch's first few keys once.
+func (b *Batch) storeKey(key string) abi.Span {
+	const remembered = 16
+	for i := range b.keys {
+		if b.keys[i].text == key {
+			return b.keys[i].span
+		}
+	}
+	span := store(b, key)
+	if len(b.keys) < remembered {
+		b.keys = append(b.keys, storedKey{key, span})
+	}
+	return span
+}
+
+func (b *Batch) find(headers []abi.Header, key string) int {
+	for i := len(headers) - 1; i >= 0; i-- {
+		if int(headers[i].Key.Length) == len(key) && string(b.bytes(headers[i].Key)) == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// spreadCommon gives each event its own copy of the common headers, so that one event can lose one.
+func (b *Batch) spreadCommon() {
+	for i := range b.raw.Events {
+		own, first := b.raw.Own(i), len(b.raw.Headers)
+		b.raw.Headers = append(append(b.raw.Headers, b.raw.Common...), own...)
+		b.raw.Events[i].FirstHeader, b.raw.Events[i].HeaderCount = uint32(first), uint32(len(b.raw.Headers)-first)
+	}
+	b.raw.Common = b.raw.Common[:0]
+}
+
+// load fetches the batch that the host has left pending.
+func (b *Batch) load(size int32) (err error) {
+	b.Reset()
+	if cap(b.buffer) < int(size)+int(size)/8 {
+		b.buffer = make([]byte, int(size)+int(size)/4) // spare room for what the plugin adds
+	}
+	b.buffer = fetch(b.buffer, size)
+	_, b.raw.Data, err = b.raw.ReadTable(b.buffer)
+	b.tx, b.first = 0, 0
+	return err
+}
+
+// tidy removes dropped events and puts each clone behind its original.
+func (b *Batch) tidy() {
+	if !b.edited {
+		return
+	}
+	kept, sorted := b.raw.Events[:0], true
+	for _, e := range b.raw.Events {
+		if e.Origin&droppedBit == 0 {
+			sorted = sorted && (len(kept) == 0 || kept[len(kept)-1].Origin <= e.Origin)
+			kept = append(kept, e)
+		}
+	}
+	if !sorted {
+		slices.SortStableFunc(kept, func(x, y abi.Event) int { return cmp.Compare(x.Origin, y.Origin) })
+	}
+	b.raw.Events, b.edited = kept, false
+}
+
+func (b *Batch) encode() (table, data []byte) { return b.encodeRange(0, b.Len()) }
+
+func (b *Batch) encodeRange(from, to int) (table, data []byte) {
+	if len(b.overflow) > 0 {
+		size := b.Size()
+		if cap(b.buffer) < size+size/8 {
+			b.buffer = make([]byte, size+size/4)
+		}
+		b.raw.Data = append(append(b.buffer[:0], b.raw.Data...), b.overflow...)
+		b.overflow, b.borrowed = b.overflow[:0], false
+	}
+	part := b.raw
+	part.Events = part.Events[from:to]
+	b.table = part.AppendTable(b.table[:0])
+	return b.table, b.raw.Data
+}

@@ -1,0 +1,130 @@
+// Package sdk is for writing flumewasm plugins in Go. A plugin is a struct of options with one method:
+//
+//	type Mask struct {
+//		Word string `option:"word,required" help:"The text to hide."`
+//	}
+//
+//	func (m *Mask) Intercept(e sdk.Event) error {
+//		e.SetBody(bytes.ReplaceAll(e.Body(), []byte(m.Word), []byte("***")))
+//		return nil
+//	}
+//
+//	func init() { sdk.Register[Mask]("mask", "Hides a word.") }
+//	func main() {}
+//
+// Build it with GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared, and test it natively with package sdktest.
+// The agent calls a plugin from one goroutine, and other goroutines run only during those calls.
+package sdk
+
+import "github.com/flumewasm/flumewasm/abi"
+
+// Source produces events.
+type Source interface {
+	// Poll does one step: it reads, and commits with Send or a Transaction. The agent calls it again at once
+	// after nil, after a pause on ErrIdle or another error, and never after ErrDone.
+	Poll() error
+}
+
+// Interceptor changes, drops or multiplies events on their way into the channels.
+type Interceptor interface {
+	// Intercept is called for each event. An error rejects that event.
+	Intercept(e Event) error
+}
+
+// BatchInterceptor is an Interceptor that sees a whole batch, to use kernels or set a header once.
+type BatchInterceptor interface {
+	// InterceptBatch changes b in place. An error fails the batch.
+	InterceptBatch(b *Batch) error
+}
+
+// Selector chooses each event's channels.
+type Selector interface {
+	Select(e Event) Route
+}
+
+// BatchSelector is a Selector that sees a whole batch.
+type BatchSelector interface {
+	// SelectBatch fills routes, which has a zero Route for each event.
+	SelectBatch(b *Batch, routes []Route) error
+}
+
+// Sink delivers events.
+type Sink interface {
+	// Deliver returns nil once the events are safe at their destination, and the SDK then commits.
+	// After an error they come again.
+	Deliver(b *Batch) error
+}
+
+// Drainer is a Sink that runs its own transactions, to span takes or to commit a cursor.
+type Drainer interface {
+	// Drain does one step, and its result means the same as that of Source.Poll.
+	Drain() error
+}
+
+// Configurer is a plugin that checks its options and prepares kernels. It has no resources yet,
+// because `flumewasm validate` calls it too. OptionError points at the line of the config.
+type Configurer interface{ Configure() error }
+
+// Starter is a plugin with work to do before its first event. An error keeps the agent from starting.
+type Starter interface{ Start() error }
+
+// Stopper is a plugin with work to do at a graceful stop.
+type Stopper interface{ Stop() error }
+
+// Settler is an interceptor with state. It learns whether the events that it has seen since the last Settle
+// were committed; if not, they will come again.
+type Settler interface{ Settle(committed bool) }
+
+// Channel is a set of a source's channels. As the type of an option it is one channel; join them with |.
+type Channel uint64
+
+// Route is where an event goes. A full required channel holds the source back; a full optional one is skipped.
+type Route struct {
+	Required Channel
+	Optional Channel
+}
+
+// Pairs is a list of keys and values: the arguments and results of resources and kernels.
+type Pairs = abi.Pairs
+
+type registration struct {
+	name, help string
+	kind       abi.Kind
+	create     func() any
+}
+
+var registry []registration
+
+// Register adds a plugin to the module; call it from init. *T must be a Source, Interceptor, BatchInterceptor,
+// Selector, BatchSelector, Sink or Drainer. docs/sdk-go.md lists the tags and types of its option fields.
+func Register[T any](name, help string) {
+	r := registration{name: name, help: help, create: func() any { return new(T) }}
+	switch any((*T)(nil)).(type) {
+	case Source:
+		r.kind = abi.Source
+	case Interceptor, BatchInterceptor:
+		r.kind = abi.Interceptor
+	case Selector, BatchSelector:
+		r.kind = abi.Selector
+	case Sink, Drainer:
+		r.kind = abi.Sink
+	default:
+		panic("plugin " + name + " needs a method Poll, Intercept, InterceptBatch, Select, SelectBatch, Deliver or Drain, with the signature that package sdk gives")
+	}
+	registry = append(registry, r)
+}
+
+// Component is what the agent tells a plugin about its place.
+type Component struct {
+	Name      string   // in the config
+	Once      bool     // under `run --once`: a source ends when it has read what is there now
+	Hostname  string   // of the agent's machine
+	IP        string   // of the agent's machine
+	Channels  []string // names; Channel(1<<i) is Channels[i]
+	ChannelID string   // for a sink: what Batch.Position is unique within
+	Durable   bool     // the cursor commits atomically with the events
+	BatchSize int      // the most events that a transaction should hold
+}
+
+// Self returns the running plugin's place, from Configure on.
+func Self() *Component { return &running.component }
