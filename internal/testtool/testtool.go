@@ -1,0 +1,46 @@
+// Package testtool finds the optional programs that tests use.
+package testtool
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Need returns the path of a program. Without it the test is skipped, or fails when CI is set.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		Unavailable(t, program+" is not installed")
+	}
+	return path
+}
+
+// Unavailable skips the test for the given reason, or fails it when CI is set.
+func Unavailable(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(reason + ", and CI skips nothing")
+	}
+	t.Skip(reason)
+}
+
+// Wat assembles a module from the text format, with wabt's wat2wasm.
+func Wat(t testing.TB, source string, flags ...string) []byte {
+	t.Helper()
+	dir := t.TempDir()
+	in, out := filepath.Join(dir, "module.wat"), filepath.Join(dir, "module.wasm")
+	if err := os.WriteFile(in, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if output, err := exec.Command(Need(t, "wat2wasm"), append(flags, in, "-o", out)...).CombinedOutput(); err != nil {
+		t.Fatalf("wat2wasm: %v\n%s", err, output)
+	}
+	module, err := os.ReadFile(out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return module
+}
