@@ -1,0 +1,93 @@
+// Package resource defines what stands behind a guest's handles. Each kind is a package below this one,
+// and docs/resources.md specifies what its handles answer.
+//
+// Methods of a Resource are called from one goroutine at a time, with slices of guest memory that they must not keep.
+// They may block until ctx ends, and the guest's clock stops meanwhile. An error that wraps an abi.Status reaches
+// the guest as that status, with its text; fs.ErrNotExist, fs.ErrExist, fs.ErrPermission and timeouts are translated.
+package resource
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// Kind is an option type that grants something.
+type Kind struct {
+	Type abi.Type
+	// Implicit kinds need no value from the operator: declaring the option asks for the grant.
+	Implicit bool
+	// Options returns the settings that the host adds beside an option of this type, such as a tls block.
+	// The guest never sees their values. It may be nil.
+	Options func(option *abi.Option) []abi.Option
+	// New checks what the operator wrote and touches nothing outside the process. An error whose text begins
+	// with the name of one of Options and a colon is shown at that setting.
+	New func(Request) (Grant, error)
+}
+
+// Request is one value of a granting option. An option that is a list or map makes one for each value.
+type Request struct {
+	Option   *abi.Option
+	Value    string
+	Settings abi.Pairs   // the values of Kind.Options, with defaults, encoded as options are for a guest
+	Owner    string      // the component, such as `sink "file" "archive"`
+	Logger   *zap.Logger // names the component
+}
+
+// Grant lives as long as its component, through restarts of the guest.
+type Grant interface {
+	// Info is what the guest learns of the grant, beside its handle.
+	Info() abi.Pairs
+	// Check reports what would keep the grant from working now, and what to do about it. It changes nothing.
+	Check() error
+	// Activate is called once before the guest starts, to bind a socket, say. `validate` never calls it.
+	Activate() error
+	// Attach returns the resource behind the grant's handle, for one instance of the guest. It may come before
+	// Activate, but no method except Close is used until then. That resource and those opened through it
+	// call notify, from any goroutine, whenever one of them becomes ready.
+	Attach(notify func()) Resource
+	// Close is safe without Activate.
+	Close() error
+}
+
+// Resource is what a handle stands for. It has any of the other interfaces here.
+// The host closes every resource of an instance that ends, children first.
+type Resource interface{ Close() error }
+
+// Opener makes children: a file of a folder, a connection of a listener. With none to give it returns abi.Again.
+type Opener interface {
+	Open(ctx context.Context, args abi.Pairs) (Resource, error)
+}
+
+// Reader reads at an offset, or with -1 what a stream has now. It returns io.EOF at the end and abi.Again
+// when a stream has nothing yet, in both cases with no bytes.
+type Reader interface {
+	Read(ctx context.Context, p []byte, offset int64) (int, error)
+}
+
+// Writer writes all of p, or fails.
+type Writer interface {
+	Write(ctx context.Context, p []byte) error
+}
+
+// Controller has operations of its own.
+type Controller interface {
+	Control(ctx context.Context, op string, args abi.Pairs) (abi.Pairs, error)
+}
+
+// Waitable ends a guest's wait for as long as Ready holds. Ready must be cheap: each wait asks every handle.
+type Waitable interface{ Ready() bool }
+
+// Client is a connection or request. Name returns whom the host has authenticated at its other end, or "".
+type Client interface{ Name() string }
+
+// Authenticator is a Grant whose clients have names.
+type Authenticator interface{ Authenticates() bool }
+
+// Errorf returns an error that reaches the guest as status.
+func Errorf(status abi.Status, format string, args ...any) error {
+	return &abi.Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}

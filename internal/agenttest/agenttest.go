@@ -1,0 +1,93 @@
+// Package agenttest runs the real command for end-to-end tests.
+package agenttest
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Patience bounds every wait. It is long because it only has to end a test that has already failed.
+const Patience = 90 * time.Second
+
+var scratch string
+
+// Main builds the command, fills a compilation cache for it and runs the tests. Call it from TestMain.
+func Main(m *testing.M) int {
+	var err error
+	if scratch, err = os.MkdirTemp("", "flumewasm-test"); err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	defer os.RemoveAll(scratch)
+	for _, cmd := range []*exec.Cmd{
+		exec.Command("go", "build", "-o", Binary(), "github.com/flumewasm/flumewasm/cmd/flumewasm"),
+		command(scratch, "plugin", "list"),
+	} {
+		if output, err := cmd.CombinedOutput(); err != nil {
+			fmt.Printf("%s: %v\n%s", cmd, err, output)
+			return 1
+		}
+	}
+	return m.Run()
+}
+
+// Binary returns the path of the command.
+func Binary() string { return filepath.Join(scratch, "flumewasm") }
+
+func command(dir string, args ...string) *exec.Cmd {
+	cmd := &exec.Cmd{Path: Binary(), Args: append([]string{"flumewasm"}, args...), Dir: dir}
+	cmd.Env = append(os.Environ(), "FLUMEWASM_CACHE_DIR="+filepath.Join(scratch, "cache"))
+	return cmd
+}
+
+// Eventually waits until condition holds, and fails the test when it never does.
+func Eventually(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+// FreeAddress returns a loopback address whose TCP port is free now.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// Contains fails the test unless text has every one of parts.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q is missing from:\n%s", part, tail(text))
+		}
+	}
+}
+
+// SameLines fails the test at the first line that differs.
+func SameLines(t testing.TB, got, want []string) {
+	t.Helper()
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			t.Fatalf("line %d is %.200q, want %.200q (%d lines, want %d)", i+1, got[i], want[i], len(got), len(want))
+		}
+	}
+	if len(got) != len(want) {
+		t.Fatalf("got %d lines, want %d", len(got), len(want))
+	}
+}
+
+func tail(text string) string { return text[max(0, len(text)-8000):] }

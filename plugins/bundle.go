@@ -1,0 +1,25 @@
+// Package plugins holds the built-in plugins, linked into one Wasm module. `make plugins` rebuilds it.
+package plugins
+
+import (
+	_ "embed"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+//go:embed bundle.wasm.zst
+var compressed []byte
+
+// Bundle returns the module, for host.Options.
+func Bundle() []byte {
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		panic(err)
+	}
+	defer decoder.Close()
+	module, err := decoder.DecodeAll(compressed, nil)
+	if err != nil {
+		panic("the embedded plugin bundle is damaged: " + err.Error())
+	}
+	return module
+}

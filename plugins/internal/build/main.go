@@ -1,0 +1,55 @@
+// Command build writes bundle.wasm.zst and bundle.sum to the present folder.
+// The same sources and Go version give the same bytes.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/sources"
+)
+
+func main() {
+	if err := build(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func build() error {
+	module, err := compile()
+	if err != nil {
+		return err
+	}
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return err
+	}
+	bundle := encoder.EncodeAll(module, nil)
+	sum, err := sources.Sum()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile("bundle.wasm.zst", bundle, 0o644); err != nil {
+		return err
+	}
+	fmt.Printf("plugin bundle: %d bytes, %d compressed\n", len(module), len(bundle))
+	return os.WriteFile("bundle.sum", []byte(sources.Stamp(sum, bundle)+"\n"), 0o644)
+}
+
+func compile() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "flumewasm-bundle")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	out := filepath.Join(dir, "bundle.wasm")
+	err = sources.Go("build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", out, sources.Main).Run()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(out)
+}
