@@ -1,0 +1,104 @@
+package meter
+
+// control follows the instructions that branch and call, to keep b.here the longest path.
+func (b *body) control(op byte) {
+	r := &b.r
+	switch op {
+	case opNop:
+	case opBlock, opLoop, opIf:
+		b.open(op)
+	case opElse:
+		top := &b.labels[len(b.labels)-1]
+		if top.op != opIf {
+			r.malformed("else without if")
+		}
+		top.branches.join(b.here)
+		top.op, b.here = opElse, top.entry
+	case opEnd:
+		b.close()
+	case opBrIf:
+		b.here.extend(1)
+		b.branch()
+	case opBr:
+		b.here.extend(1)
+		b.branch()
+		b.here = path{}
+	case opBrTable:
+		b.here.extend(2)
+		for range r.count(maxBranchTargets, "targets in one branch") + 1 {
+			b.branch()
+		}
+		b.here = path{}
+	case opReturn:
+		b.labels[0].branches.join(b.here)
+		b.here = path{}
+	case opUnreachable:
+		b.here = path{}
+	case opCall:
+		start := r.at - 1
+		function := b.function(r)
+		b.replace(start, opCall, b.moved(function))
+		b.call(b.signature(function))
+	case opCallIndirect:
+		b.call(b.types[r.index(len(b.types), "type")])
+		r.index(b.tables, "table")
+	default:
+		refuseOpcode(r, op)
+	}
+}
+
+func (b *body) call(callee Signature) {
+	b.calls = true
+	b.joins++
+	b.here.extend(callCost + int32(len(callee.Params)+len(callee.Results)))
+}
+
+func (b *body) branch() {
+	depth := b.r.index(len(b.labels), "label")
+	b.labels[len(b.labels)-1-int(depth)].branches.join(b.here)
+	b.joins++
+}
+
+func (b *body) open(op byte) {
+	b.skipBlockType()
+	b.joins++
+	if op == opIf {
+		b.here.extend(1)
+	}
+	opened := label{op: op, entry: b.here}
+	if op == opLoop {
+		b.flush(b.r.at)
+		b.out, opened.costAt = b.appendCharge(b.out, maxStretch)
+	}
+	b.labels = append(b.labels, opened)
+	bound(uint64(len(b.labels)), maxNesting, "levels of nesting")
+}
+
+func (b *body) skipBlockType() {
+	r := &b.r
+	start := r.at
+	switch index := r.signed(33); {
+	case index >= int64(len(b.types)):
+		r.malformed("type %d does not exist", index)
+	case index >= 0:
+	case r.at-start > 1:
+		r.malformed("unknown type of block")
+	case r.data[start] != typeEmpty:
+		r.at = start
+		r.valueType()
+	}
+}
+
+func (b *body) close() {
+	closed := b.labels[len(b.labels)-1]
+	b.labels = b.labels[:len(b.labels)-1]
+	switch closed.op {
+	case opLoop:
+		setCost(b.out, closed.costAt, max(1, closed.branches.cost-closed.entry.cost))
+	case opIf:
+		b.here.join(closed.entry)
+		fallthrough
+	default:
+		b.here.join(closed.branches)
+	}
+}

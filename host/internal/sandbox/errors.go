@@ -1,0 +1,93 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Why a call failed. Test with errors.Is.
+var (
+	ErrTimeout     = errors.New("over the time limit")
+	ErrMemory      = errors.New("over the memory limit")
+	ErrAgentMemory = errors.New("over the agent's memory limit for all guests")
+	ErrStack       = errors.New("stack overflow")
+	ErrTrap        = errors.New("the guest crashed")
+	ErrInterrupted = errors.New("the call was interrupted")
+)
+
+var (
+	errStopped        = errors.New("the host ended the call")
+	errStackLimit     = fmt.Errorf("%w: the guest's calls nest deeper than the limit of %s allows", ErrStack, formatSize(maxStack))
+	errInstanceClosed = fmt.Errorf("%w: the instance is closed", ErrInterrupted)
+)
+
+func (in *Instance) timeoutError() error {
+	return fmt.Errorf("%w of %v for one call", ErrTimeout, in.limits.Timeout)
+}
+
+// explain turns wazero's error into one line: the cause, the guest's own words, and where it was.
+func (in *Instance) explain(failure error) error {
+	in.output.flush()
+	message, trace, _ := strings.Cut(failure.Error(), "\nwasm stack trace:\n")
+	trace, hostTrace, _ := strings.Cut(trace, "\n\n")
+	trap, trapped := strings.CutPrefix(message, "wasm error: ")
+
+	err := in.stopped
+	switch {
+	case errors.Is(failure, errStopped) && err != nil:
+	case message == "stack overflow" || trap == "stack overflow":
+		err = errStackLimit
+	case trapped:
+		err = fmt.Errorf("%w: %s", ErrTrap, trap)
+	default:
+		message = strings.TrimSuffix(message, " (recovered by wazero)")
+		return errors.New(strings.TrimSpace("a host function panicked: " + message + "\n" + hostTrace))
+	}
+	if refusal := in.memory.refusal; refusal != nil && errors.Is(err, ErrTrap) {
+		err = refusal
+	} else if refusal != nil && errors.Is(err, ErrTimeout) {
+		err = fmt.Errorf("%w, and then %w", refusal, err)
+	}
+	if words := in.output.lastWords.String(); words != "" {
+		err = fmt.Errorf("%w; it wrote: %s", err, words)
+	}
+	if frames := namedFrames(trace); len(frames) > 0 {
+		err = fmt.Errorf("%w (in %s)", err, strings.Join(frames, " < "))
+	}
+	return err
+}
+
+// namedFrames returns the innermost functions of a stack trace that say something about the guest.
+func namedFrames(trace string) []string {
+	const most = 4
+	var frames []string
+	for line := range strings.Lines(trace) {
+		// A guest's frame is ".name(params) results", with "$index" for no name. The host's begin with their module.
+		name, ok := strings.CutPrefix(strings.TrimSpace(line), ".")
+		end := strings.LastIndex(strings.TrimSuffix(name, ")"), "(")
+		if !ok || end <= 0 || name[0] == '$' || strings.HasPrefix(name, "runtime.") {
+			continue
+		}
+		if name = name[:end]; len(frames) < most && !slices.Contains(frames, name) {
+			frames = append(frames, name)
+		}
+	}
+	return frames
+}
+
+// printable bounds a text that a guest had a hand in, and keeps it to one harmless line.
+func printable(text string) string {
+	const longest = 400
+	if len(text) > longest {
+		text = text[:longest] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

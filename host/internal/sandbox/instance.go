@@ -1,0 +1,279 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/flumewasm/flumewasm/host/internal/meter"
+)
+
+// Limits bound one instance. A zero Memory or Timeout sets no bound.
+type Limits struct {
+	Memory  int64
+	Timeout time.Duration // per call
+	// WallClock makes time in Waiting and in WASI sleep count against Timeout.
+	WallClock bool
+	// Shared makes a call hold one of the engine's MaxCalls slots while it runs. It gives the slot
+	// up while it waits, and after a time slice. Queueing is not charged.
+	Shared bool
+}
+
+// Options describe an instance.
+type Options struct {
+	Limits Limits
+	Host   any
+	// Output gets the guest's standard output and error, bounded in length and rate. A line is the
+	// guest's own bytes, which may be anything but a newline.
+	Output func(line string)
+}
+
+// Usage is what an instance has consumed.
+type Usage struct {
+	Memory int64
+	Busy   time.Duration // in calls, without waiting and queueing
+	Calls  int64
+}
+
+// Instance is a running module. Waiting, Renew, Expired and Abort are for host functions, on the
+// goroutine of the call. A host function must not Call or Close its own instance.
+type Instance struct {
+	engine  *Engine
+	program *program
+	limits  Limits
+	host    any
+	ctx     context.Context
+
+	interrupted atomic.Bool
+	interrupt   chan struct{}
+	calls       atomic.Int64
+
+	mu        sync.Mutex // held throughout a call
+	module    api.Module
+	functions map[string]*function
+	running   *function
+	memory    memory
+	clock     clock
+	output    output
+	hasSlot   bool
+	slotSince time.Duration
+	waiting   bool
+	stopped   error // why the host is ending this call
+	dead      error
+	closed    bool
+}
+
+// Instantiate makes an instance, and runs its start section and _initialize as calls.
+func (m *Module) Instantiate(options Options) (*Instance, error) {
+	in := &Instance{
+		engine:    m.engine,
+		program:   m.program,
+		limits:    options.Limits,
+		host:      options.Host,
+		interrupt: make(chan struct{}),
+		functions: map[string]*function{},
+	}
+	in.ctx = context.WithValue(context.Background(), instanceKey{}, in)
+	in.clock.timeout = options.Limits.Timeout
+	in.output.open(options.Output)
+	if err := m.engine.adopt(in, m); err != nil {
+		return nil, err
+	}
+	err := in.load()
+	if err == nil && m.program.info.HasStart {
+		_, err = in.Call(meter.StartExport)
+	}
+	if _, _, ok := m.Export("_initialize"); err == nil && ok {
+		_, err = in.Call("_initialize")
+	}
+	if err != nil {
+		in.Close()
+		return nil, fmt.Errorf("starting the module: %w", err)
+	}
+	return in, nil
+}
+
+func (in *Instance) load() error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return errEngineClosed
+	}
+	// wazero panics if it is refused the initial memory, so that is claimed first.
+	if err := in.memory.open(&in.engine.memory, in.limits.Memory, in.program.info.InitialMemory); err != nil {
+		return err
+	}
+	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return &in.memory })
+	code := in.program.code
+	module, err := code.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.ctx, allocator),
+		code.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
+	if err == nil {
+		in.module = module
+	}
+	return err
+}
+
+// Call runs an export and returns its first result, or 0 if it has none. After an error the
+// instance is dead: every later call fails, and all that is left is to Close it.
+func (in *Instance) Call(export string, args ...uint64) (int32, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.dead != nil {
+		return 0, in.dead
+	}
+	f, err := in.function(export)
+	if err == nil && len(args) != f.params {
+		err = fmt.Errorf("the export %q takes %d parameters, not %d", export, f.params, len(args))
+	}
+	if err == nil {
+		copy(f.values, args)
+		err = in.run(f)
+	}
+	if err != nil {
+		in.dead, in.functions = err, nil
+		return 0, err
+	}
+	if f.stackSize() > keptStack {
+		delete(in.functions, export)
+	}
+	if !f.hasResult {
+		return 0, nil
+	}
+	return int32(f.values[0]), nil
+}
+
+func (in *Instance) run(f *function) error {
+	if in.interrupted.Load() {
+		return ErrInterrupted
+	}
+	in.calls.Add(1)
+	in.memory.refusal = nil
+	in.output.lastWords.reset()
+	in.clock.start()
+	if err := in.takeSlot(); err != nil {
+		return err
+	}
+	in.running = f
+	defer func() {
+		in.running = nil
+		in.clock.stop()
+		in.releaseSlot()
+	}()
+	if err := f.CallWithStack(in.ctx, f.values); err != nil {
+		return in.explain(err)
+	}
+	return nil
+}
+
+// checkpoint runs whenever the guest is about to go on: after a tick, and after every host function.
+func (in *Instance) checkpoint() {
+	if in.Expired() {
+		in.Abort(in.stopped)
+	}
+	if in.running.stackSize() > maxStack {
+		in.Abort(errStackLimit)
+	}
+	if err := in.shareSlot(); err != nil {
+		in.Abort(err)
+	}
+}
+
+// Host returns Options.Host.
+func (in *Instance) Host() any { return in.host }
+
+// Memory returns a view of the guest's memory. It is valid until the guest runs again, and to touch
+// it after Close crashes the process: only a host function is safe from a concurrent Close.
+func (in *Instance) Memory(offset, length uint32) ([]byte, bool) {
+	return in.memory.view(offset, length)
+}
+
+// Waiting runs block, in which a host function waits for something. The clock stops unless
+// WallClock is set. Interrupt does not end block: that is up to the host function.
+func (in *Instance) Waiting(block func()) { in.wait(math.MaxInt64, block) }
+
+func (in *Instance) wait(wanted time.Duration, block func()) {
+	if in.waiting || in.running == nil {
+		block()
+		return
+	}
+	in.clock.stop()
+	// The slot is taken again at the next checkpoint, when the host function holds no locks.
+	in.releaseSlot()
+	in.waiting = true
+	defer func() {
+		in.waiting = false
+		if in.limits.WallClock {
+			in.clock.wait(wanted)
+		} else {
+			in.clock.skip()
+		}
+	}()
+	block()
+}
+
+// Renew restarts the call's time budget.
+func (in *Instance) Renew() {
+	if !in.waiting && in.running != nil {
+		in.clock.work()
+	}
+	in.clock.start()
+}
+
+// Expired reports whether the call is out of time or interrupted. If so, the call ends with that
+// error when the host function returns.
+func (in *Instance) Expired() bool {
+	switch {
+	case in.stopped != nil:
+	case in.interrupted.Load():
+		in.stopped = ErrInterrupted
+	case !in.waiting && in.running != nil:
+		if in.clock.work(); in.clock.expired() {
+			in.stopped = in.timeoutError()
+		}
+	}
+	return in.stopped != nil
+}
+
+// Abort ends the call with an error that wraps err. It does not return.
+func (in *Instance) Abort(err error) {
+	in.stopped = err
+	panic(errStopped)
+}
+
+// Interrupt makes the running call, or else the next one, fail soon with ErrInterrupted. It is safe
+// from any goroutine.
+func (in *Instance) Interrupt() {
+	if !in.interrupted.Swap(true) {
+		close(in.interrupt)
+	}
+}
+
+// Usage is safe from any goroutine.
+func (in *Instance) Usage() Usage {
+	return Usage{Memory: in.memory.size.Load(), Busy: time.Duration(in.clock.busy.Load()), Calls: in.calls.Load()}
+}
+
+// Close interrupts any call, waits for it, and frees the instance. It may be repeated.
+func (in *Instance) Close() {
+	in.Interrupt()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return
+	}
+	in.closed, in.dead, in.functions = true, errInstanceClosed, nil
+	in.output.flush()
+	if in.module != nil {
+		in.module.Close(in.ctx)
+		in.module = nil
+	}
+	in.memory.close()
+	in.engine.disown(in)
+}

@@ -1,0 +1,44 @@
+package sandbox
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tetratelabs/wazero/api"
+)
+
+// Module is a compiled module. It is safe for concurrent use.
+type Module struct {
+	engine  *Engine
+	program *program
+	closed  atomic.Bool
+}
+
+// Export returns the type of an exported function. The caller must not change the slices.
+func (m *Module) Export(name string) (params, results []api.ValueType, ok bool) {
+	signature, ok := m.program.info.Exports[name]
+	return signature.Params, signature.Results, ok
+}
+
+// ExportNames returns the sorted names of the exported functions.
+func (m *Module) ExportNames() []string { return slices.Sorted(maps.Keys(m.program.info.Exports)) }
+
+// ImportNames returns the sorted names of what the module imports from HostModule.
+func (m *Module) ImportNames() []string {
+	var names []string
+	for _, function := range m.program.info.Imports {
+		if function.Module == HostModule {
+			names = append(names, function.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Close gives up the module. Its instances go on working until they are closed.
+func (m *Module) Close() {
+	if !m.closed.Swap(true) {
+		m.engine.release(m.program)
+	}
+}
