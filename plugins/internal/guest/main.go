@@ -2,6 +2,14 @@
 package main
 
 import (
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/host"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/regexextractor"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/regexfilter"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/static"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/timestamp"
+	_ "github.com/flumewasm/flumewasm/plugins/selector/loadbalancing"
+	_ "github.com/flumewasm/flumewasm/plugins/selector/multiplexing"
+	_ "github.com/flumewasm/flumewasm/plugins/selector/replicating"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/null"
 	_ "github.com/flumewasm/flumewasm/plugins/source/seq"
 )

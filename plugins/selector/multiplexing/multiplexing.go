@@ -1,0 +1,77 @@
+// Package multiplexing is the selector that routes by the value of a header.
+package multiplexing
+
+import (
+	"errors"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() {
+	sdk.Register[selector]("multiplexing", "Chooses each event's channels by the value of a header.")
+}
+
+type selector struct {
+	Header   string                   `option:"header,required" help:"The header to route by."`
+	Mapping  map[string][]sdk.Channel `option:"mapping" help:"The channels for each value, which must match exactly."`
+	Default  []sdk.Channel            `option:"default" help:"The channels for an event whose header is missing or has no mapping."`
+	Optional map[string][]sdk.Channel `option:"optional" help:"More channels for a value, which are skipped while they are full. They add to its mapping, or else to default."`
+
+	routes   map[string]sdk.Route
+	fallback sdk.Route
+}
+
+func (s *selector) Configure() error {
+	if s.Header == "" {
+		return sdk.OptionError("header", errors.New("a header needs a name"))
+	}
+	if len(s.Mapping)+len(s.Default)+len(s.Optional) == 0 {
+		return errors.New("no event would reach a channel: set mapping or default")
+	}
+	s.fallback = sdk.Route{Required: union(s.Default)}
+	s.routes = map[string]sdk.Route{}
+	for value, channels := range s.Mapping {
+		s.routes[value] = sdk.Route{Required: union(channels)}
+	}
+	for value, channels := range s.Optional {
+		route, mapped := s.routes[value]
+		if !mapped {
+			route = s.fallback
+		}
+		route.Optional = union(channels) &^ route.Required
+		s.routes[value] = route
+	}
+	return nil
+}
+
+func union(channels []sdk.Channel) (all sdk.Channel) {
+	for _, channel := range channels {
+		all |= channel
+	}
+	return all
+}
+
+func (s *selector) SelectBatch(b *sdk.Batch, routes []sdk.Route) error {
+	// Neighbours often have the same value, and a comparison is cheaper than a look-up.
+	var last []byte
+	route := s.lookUp(last)
+	for i := range routes {
+		value, ok := b.Event(i).Header(s.Header)
+		if !ok {
+			routes[i] = s.fallback
+			continue
+		}
+		if string(value) != string(last) {
+			last, route = value, s.lookUp(value)
+		}
+		routes[i] = route
+	}
+	return nil
+}
+
+func (s *selector) lookUp(value []byte) sdk.Route {
+	if route, ok := s.routes[string(value)]; ok {
+		return route
+	}
+	return s.fallback
+}
