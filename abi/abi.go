@@ -56,10 +56,11 @@ type Route struct {
 
 // Limits that are the same in every agent.
 const (
-	MaxChannels    = 64       // of one source, as a Route has a bit for each
-	MaxHeaders     = 1024     // of one event, and again for the common ones
-	MaxCursorKey   = 4096     // bytes
-	MaxCursorValue = 64 << 10 // bytes
-	MaxCursorBytes = 16 << 20 // all keys and values of one component
-	BatchBytes     = 1 << 20  // the size at which a batch is worth sending; one event may be larger
+	MaxChannels     = 64       // of one source, as a Route has a bit for each
+	MaxHeaders      = 1024     // of one event in a channel
+	MaxGuestHeaders = 1000     // of one event from a guest, common ones included; the host may add a few
+	MaxCursorKey    = 4096     // bytes
+	MaxCursorValue  = 64 << 10 // bytes
+	MaxCursorBytes  = 16 << 20 // all keys and values of one component
+	BatchBytes      = 1 << 20  // the size at which a batch is worth sending; one event may be larger
 )

@@ -34,6 +34,17 @@ func (o *Option) Parse(text string) (string, error) {
 	return text, nil
 }
 
+// Defaults returns the values that an option has when it is left out. The default of a list is separated by commas.
+func (o *Option) Defaults() []string {
+	switch {
+	case o.Default == "":
+		return nil
+	case o.Shape == List:
+		return strings.Split(o.Default, ",")
+	}
+	return []string{o.Default}
+}
+
 func formatInt(n int64, err error) (string, error) { return strconv.FormatInt(n, 10), err }
 
 func (o *Option) parseChoice(text string) (string, error) {
