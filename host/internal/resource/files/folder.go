@@ -1,0 +1,238 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+)
+
+// folder is what a grant's handle stands for.
+type folder struct {
+	*grant
+	notify  func()
+	watcher *watcher
+}
+
+func (f *folder) Close() error {
+	if f.watcher == nil {
+		return nil
+	}
+	return f.watcher.close()
+}
+
+func (f *folder) Ready() bool { return f.watcher != nil && f.watcher.ready.Load() }
+
+func (f *folder) Control(ctx context.Context, op string, args abi.Pairs) (abi.Pairs, error) {
+	name := args.Text("name")
+	switch op {
+	case "list":
+		return f.list(ctx, scopeOf(args))
+	case "watch":
+		return nil, f.watch(ctx, scopeOf(args))
+	case "changes":
+		if f.watcher == nil {
+			return nil, nil
+		}
+		return f.watcher.takeChanges(), nil
+	case "stat":
+		result, err := f.stat(name)
+		return result, f.failure("look at", name, err)
+	case "writers":
+		opened, err := f.open(name, unix.O_RDONLY)
+		if err != nil {
+			return nil, f.failure("open", name, err)
+		}
+		defer opened.Close()
+		return opened.Control(ctx, op, nil)
+	case "rename":
+		return nil, f.failure("rename", name, f.rename(name, args.Text("to"), args.Bool("replace")))
+	case "remove":
+		return nil, f.failure("remove", name, f.remove(name))
+	}
+	return nil, resource.Errorf(abi.Invalid, "a grant of files has no operation %.40q", op)
+}
+
+func (f *folder) Open(_ context.Context, args abi.Pairs) (resource.Resource, error) {
+	name, flags := args.Text("name"), unix.O_RDONLY
+	switch mode := args.Text("mode"); mode {
+	case "read":
+	case "append":
+		flags = unix.O_RDWR | unix.O_APPEND | unix.O_CREAT
+	case "create":
+		flags = unix.O_RDWR | unix.O_APPEND | unix.O_CREAT | unix.O_EXCL
+	default:
+		return nil, resource.Errorf(abi.Invalid, `the mode %.40q is not "read", "append" or "create"`, mode)
+	}
+	if f.isStream(name) && f.writable && flags != unix.O_RDONLY {
+		return f.openStream(name)
+	}
+	opened, err := f.open(name, flags)
+	if err != nil {
+		return nil, f.failure("open", name, err)
+	}
+	return opened, nil
+}
+
+func (g *grant) open(name string, flags int) (*file, error) {
+	write := flags != unix.O_RDONLY
+	at, err := g.resolve(name, write)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := g.openParent(name, at, write)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	var st unix.Stat_t
+	before := g.statRegular(dir, name, at, &st) // merely opening a device may set it off
+	if before != nil && !errors.Is(before, fs.ErrNotExist) {
+		return nil, before
+	}
+	opened, err := dir.open(at.base(), flags)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Fstat(int(opened.Fd()), &st); err == nil {
+		err = g.checkRegular(name, &st)
+	}
+	if err == nil && write && st.Size == 0 { // also when whoever made it died before this step
+		err = dir.sync()
+	}
+	if err != nil {
+		opened.Close()
+		return nil, err
+	}
+	return &file{grant: g, os: opened, name: name, at: at, writing: write}, nil
+}
+
+func (g *grant) openParent(name string, at place, create bool) (directory, error) {
+	if !create {
+		return at.parent().openDirectory(false)
+	}
+	if err := makeRoot(at.root); err != nil {
+		return directory{}, resource.Errorf(abi.Failed, "cannot make the folder %s: %v", g.dir, cause(err))
+	}
+	dir, err := at.parent().openDirectory(true)
+	if errors.Is(err, unix.ENOTDIR) {
+		err = resource.Errorf(abi.Invalid, "cannot make %s: a file stands where a folder is needed", g.shown(name))
+	}
+	return dir, err
+}
+
+func (g *grant) statRegular(dir directory, name string, at place, st *unix.Stat_t) error {
+	if err := dir.stat(at.base(), st); err != nil {
+		return err
+	}
+	return g.checkRegular(name, st)
+}
+
+func (g *grant) checkRegular(name string, st *unix.Stat_t) error {
+	if fileType(st) != unix.S_IFREG {
+		return g.irregular(name)
+	}
+	if g.agent.protected.current().is(st) {
+		return g.refuseOwn(name)
+	}
+	return nil
+}
+
+func (g *grant) stat(name string) (abi.Pairs, error) {
+	if g.isStream(name) {
+		return streamStat(), nil
+	}
+	at, err := g.resolve(name, false)
+	if err != nil {
+		return nil, err
+	}
+	return g.addStatAt(nil, "stat", name, at)
+}
+
+func (g *grant) addStatAt(result abi.Pairs, key, name string, at place) (abi.Pairs, error) {
+	dir, err := at.parent().openDirectory(false)
+	if err != nil {
+		return result, err
+	}
+	defer dir.Close()
+	var st unix.Stat_t
+	if err := g.statRegular(dir, name, at, &st); err != nil {
+		return result, err
+	}
+	return addStat(result, key, &st, at.linked), nil
+}
+
+// checkEntry lets only files and links be moved or deleted: a folder may hold what was not granted.
+func (g *grant) checkEntry(dir directory, name string, at place) error {
+	var st unix.Stat_t
+	if err := dir.stat(at.base(), &st); err != nil || fileType(&st) == unix.S_IFLNK {
+		return err
+	}
+	return g.checkRegular(name, &st)
+}
+
+func (g *grant) openEntry(name string) (directory, place, error) {
+	at, err := g.resolveEntry(name)
+	if err != nil {
+		return directory{}, at, err
+	}
+	if g.isStream(name) {
+		return directory{}, at, g.irregular(name)
+	}
+	dir, err := at.parent().openDirectory(false)
+	if err != nil {
+		return dir, at, err
+	}
+	if err = g.checkEntry(dir, name, at); err != nil {
+		dir.Close()
+	}
+	return dir, at, err
+}
+
+func (g *grant) remove(name string) error {
+	dir, at, err := g.openEntry(name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := unix.Unlinkat(dir.fd(), at.base(), 0); err != nil {
+		return err
+	}
+	return dir.sync()
+}
+
+func (g *grant) rename(name, newName string, replace bool) error {
+	to, err := g.resolveEntry(newName)
+	if err != nil {
+		return err
+	}
+	dir, from, err := g.openEntry(name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	into, err := g.openParent(newName, to, true)
+	if err != nil {
+		return err
+	}
+	defer into.Close()
+	if replace {
+		if g.isStream(newName) {
+			return g.irregular(newName)
+		}
+		if err := g.checkEntry(into, newName, to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := dir.rename(from.base(), into, to.base(), replace); err != nil {
+		return g.failure("rename "+g.shown(name)+" to", newName, err)
+	}
+	if err := into.sync(); err != nil || from.parent().name == to.parent().name {
+		return err
+	}
+	return dir.sync()
+}

@@ -1,0 +1,64 @@
+package files
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+)
+
+// reach is the set of names that the operator wrote.
+type reach struct {
+	dir     string // absolute, with links unresolved
+	pattern string
+	covers  func(name string) bool
+	enters  func(folder string) bool // whether a covered name may lie below folder
+	exact   string                   // the one name of a template without placeholders
+	grows   bool                     // dir need not exist yet
+	info    abi.Pairs
+}
+
+func anything(string) bool { return true }
+
+func directoryReach(env *resource.Environment, request resource.Request) (reach, error) {
+	return reach{dir: env.Path(request.Value), covers: anything, enters: anything}, nil
+}
+
+func globReach(env *resource.Environment, request resource.Request) (reach, error) {
+	if !doublestar.ValidatePattern(request.Value) {
+		return reach{}, fmt.Errorf(`%q is not a glob: close each [ and {, or put \ before it`, request.Value)
+	}
+	if strings.HasSuffix(request.Value, "/") {
+		return reach{}, fmt.Errorf("%q names a folder: write %q for its files", request.Value, request.Value+"*")
+	}
+	dir, pattern := doublestar.SplitPattern(request.Value)
+	if slices.Contains(strings.Split(pattern, "/"), "..") {
+		return reach{}, fmt.Errorf("%q has .. after a wildcard: write the path without it", request.Value)
+	}
+	pattern = filepath.Clean(pattern)
+	covers := func(name string) bool { return doublestar.MatchUnvalidated(pattern, name) }
+	return reach{dir: env.Path(dir), pattern: pattern, covers: covers, enters: globEnters(pattern)}, nil
+}
+
+func globEnters(pattern string) func(string) bool {
+	steps := strings.Split(pattern, "/")
+	if slices.ContainsFunc(steps, func(step string) bool { return !doublestar.ValidatePattern(step) }) {
+		return anything // a / stands inside braces
+	}
+	return func(folder string) bool {
+		for i, part := range strings.Split(folder, "/") {
+			if strings.Contains(steps[i], "**") {
+				return true
+			}
+			if i == len(steps)-1 || !doublestar.MatchUnvalidated(steps[i], part) {
+				return false
+			}
+		}
+		return true
+	}
+}

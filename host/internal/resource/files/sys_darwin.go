@@ -1,0 +1,15 @@
+package files
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func renameExclusive(fromDir int, from string, toDir int, to string) error {
+	return unix.RenameatxNp(fromDir, from, toDir, to, unix.RENAME_EXCL)
+}
+
+func syncData(file *os.File) error { return file.Sync() }
+
+func hasWriter(*os.File) (open, known bool) { return false, false }
