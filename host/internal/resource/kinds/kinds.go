@@ -3,9 +3,11 @@ package kinds
 
 import (
 	"github.com/flumewasm/flumewasm/host/internal/resource"
+	"github.com/flumewasm/flumewasm/host/internal/resource/files"
 )
 
 // All returns the kinds for one agent.
 func All(env *resource.Environment) (all []resource.Kind) {
+	all = append(all, files.Kinds(env)...)
 	return all
 }
