@@ -1,0 +1,149 @@
+package credential
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+)
+
+// AuthOption is the auth block of an HTTP endpoint.
+func AuthOption() abi.Option {
+	return abi.Option{Name: "auth", Type: abi.TypeBlock, Help: "The credential that the agent adds to each request. The plugin never sees it.", Options: []abi.Option{
+		{Name: "type", Type: abi.TypeString, Required: true, Choices: []string{"basic", "bearer", "header"}, Help: "How the secret is sent."},
+		{Name: "username", Type: abi.TypeString, Help: "The user, for basic."},
+		{Name: "header", Type: abi.TypeString, Help: "The name of the header that carries the secret, for header."},
+		{Name: "value", Type: abi.TypeSecret, Help: "The password, token or header value."},
+		{Name: "file", Type: abi.TypeString, Help: "A file that holds the value. It is reread when it changes."},
+	}}
+}
+
+// Auth is an auth block.
+type Auth struct {
+	Header string // canonical
+
+	scheme, username string
+	secret           rotating[string]
+}
+
+// NewAuth reads the auth block among a grant's settings, and returns nil when there is none.
+func NewAuth(env *resource.Environment, request resource.Request) (*Auth, error) {
+	value, ok := request.Settings.Get("auth")
+	if !ok {
+		return nil, nil
+	}
+	block := abi.Pairs(value)
+	a := &Auth{Header: "Authorization", scheme: block.Text("type"), username: block.Text("username")}
+	header, file := block.Text("header"), block.Text("file")
+	_, hasValue := block.Get("value")
+	switch {
+	case (a.scheme == "basic") != (a.username != ""):
+		return nil, errors.New(`auth: type = "basic" needs a username, and no other type takes one`)
+	case strings.Contains(a.username, ":"):
+		return nil, errors.New("auth: a username cannot hold a colon")
+	case (a.scheme == "header") != (header != ""):
+		return nil, errors.New(`auth: type = "header" needs the name of a header, and no other type takes one`)
+	case header != "" && !IsHeaderName(header):
+		return nil, fmt.Errorf("auth: %q cannot be the name of an HTTP header", header)
+	case hasValue == (file != ""):
+		return nil, errors.New("auth: set either value or file")
+	}
+	if header != "" {
+		a.Header = http.CanonicalHeaderKey(header)
+	}
+	a.secret.logger = request.Logger
+	if file != "" {
+		env.Protect(file)
+		a.secret.load = func() (string, error) { return readSecret(env.Path(file)) }
+		return a, nil
+	}
+	secret, err := cleanSecret("auth: value", block.Text("value"))
+	a.secret.load = func() (string, error) { return secret, nil }
+	return a, err
+}
+
+// IsHeaderName reports whether name is a token, as RFC 9110 defines one.
+func IsHeaderName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
+}
+
+func readSecret(path string) (string, error) {
+	text, err := readText(path)
+	if err != nil {
+		return "", fmt.Errorf("auth: file: %w", err)
+	}
+	return cleanSecret("auth: "+path, string(text))
+}
+
+// cleanSecret drops what an editor leaves around a secret in a file.
+func cleanSecret(where, text string) (string, error) {
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	switch {
+	case text == "":
+		return "", fmt.Errorf("%s is empty", where)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return "", fmt.Errorf("%s has more than one line, or a control character", where)
+	}
+	return text, nil
+}
+
+// Value returns what to send in Header, and the forms of the secret that a server might echo.
+func (a *Auth) Value() (value string, secrets []string, err error) {
+	secret, err := a.secret.get()
+	switch a.scheme {
+	case "basic":
+		encoded := base64.StdEncoding.EncodeToString([]byte(a.username + ":" + secret))
+		return "Basic " + encoded, []string{encoded, secret}, err
+	case "bearer":
+		return "Bearer " + secret, []string{secret}, err
+	}
+	return secret, []string{secret}, err
+}
+
+// TokensOption is the tokens setting of an HTTP listener.
+func TokensOption() abi.Option {
+	return abi.Option{Name: "tokens", Type: abi.TypeSecret, Shape: abi.Map,
+		Help: "Each client's name and its bearer token. When set, a request without one of them gets 401."}
+}
+
+// Tokens maps bearer tokens to their clients. It holds hashes, so the time of a look-up tells nothing of a token.
+type Tokens map[[sha256.Size]byte]string
+
+// NewTokens reads the tokens setting, and returns nil when there is none.
+func NewTokens(settings abi.Pairs) (Tokens, error) {
+	value, ok := settings.Get("tokens")
+	if !ok {
+		return nil, nil
+	}
+	tokens := Tokens{}
+	for name, text := range abi.Pairs(value).All() {
+		token, err := cleanSecret(fmt.Sprintf("tokens: the token of %q", name), string(text))
+		if err != nil {
+			return nil, err
+		}
+		hash := sha256.Sum256([]byte(token))
+		if other, taken := tokens[hash]; taken {
+			return nil, fmt.Errorf("tokens: %q and %q have the same token", other, name)
+		}
+		tokens[hash] = string(name)
+	}
+	if len(tokens) == 0 {
+		return nil, errors.New("tokens: name at least one client, or leave the setting out to admit everyone")
+	}
+	return tokens, nil
+}
+
+// Client returns whose token an Authorization header carries.
+func (t Tokens) Client(authorization string) (name string, ok bool) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	name, ok = t[sha256.Sum256([]byte(strings.TrimSpace(token)))]
+	return name, ok && strings.EqualFold(scheme, "bearer")
+}

@@ -1,0 +1,86 @@
+package network
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+	"github.com/flumewasm/flumewasm/host/internal/resource/network/credential"
+	"github.com/flumewasm/flumewasm/host/internal/resource/network/socket"
+	"github.com/flumewasm/flumewasm/host/internal/resource/network/web"
+)
+
+func endpointOptions(option *abi.Option) []abi.Option {
+	spoken := protocolsOf(option)
+	help := "How long connecting, a stalled write or the wait for a reply may take."
+	if !spoken.any("tcp", "udp", "unix", "unixgram") {
+		help = "How long a request may take, from connecting to the end of the response."
+	}
+	options := append(spoken.options(), abi.Option{Name: "timeout", Type: abi.TypeDuration, Default: "30s", Min: "1ms", Help: help})
+	if spoken.any("http") {
+		options = append(options, credential.AuthOption())
+	}
+	if spoken.any("tcp", "http") {
+		options = append(options, credential.ClientTLSOption())
+	}
+	return options
+}
+
+func newEndpoint(env *resource.Environment, request resource.Request) (resource.Grant, error) {
+	protocol, err := protocolOf(request)
+	if err != nil {
+		return nil, err
+	}
+	secure, err := credential.NewTLS(env, request)
+	if err != nil {
+		return nil, err
+	}
+	auth, err := credential.NewAuth(env, request)
+	if err != nil {
+		return nil, err
+	}
+	timeout := time.Duration(request.Settings.Int("timeout"))
+	if protocol == "http" {
+		return newHTTPEndpoint(request.Value, secure, auth, timeout)
+	}
+	if auth != nil {
+		return nil, errors.New("auth: only the protocol http carries an auth block")
+	}
+	address, err := parseAddress(env, protocol, request.Value)
+	if err != nil {
+		return nil, err
+	}
+	if host, port, _ := net.SplitHostPort(address.Text); !address.IsFile() && (host == "" || port == "0") {
+		return nil, fmt.Errorf("%q needs a host and a port to connect to", request.Value)
+	}
+	return &grant{
+		transport: &socket.Dialer{Address: address, Timeout: timeout},
+		info:      describe(protocol, address.Text, secure != nil),
+		loadTLS:   secure.Client,
+	}, nil
+}
+
+func newHTTPEndpoint(url string, secure *credential.TLS, auth *credential.Auth, timeout time.Duration) (resource.Grant, error) {
+	prefix, err := web.ParsePrefix(url)
+	if err != nil {
+		return nil, err
+	}
+	if secure != nil && !prefix.Secure() {
+		return nil, errors.New("tls: the URL starts with http://, so nothing would be encrypted; write https://")
+	}
+	g := &grant{
+		transport: &web.Client{Prefix: prefix, Auth: auth, Timeout: timeout},
+		info:      describe("http", prefix.String(), prefix.Secure()),
+		loadTLS:   secure.Client,
+	}
+	if auth != nil {
+		g.check = func() error {
+			_, _, err := auth.Value()
+			return err
+		}
+	}
+	return g, nil
+}

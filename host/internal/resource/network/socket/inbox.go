@@ -1,0 +1,101 @@
+// Package socket gives guests TCP, UDP and Unix sockets whose reads never block.
+package socket
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+)
+
+// Bell wakes whichever instance of the guest is attached now.
+type Bell struct{ notify atomic.Pointer[func()] }
+
+// Attach replaces the earlier instance.
+func (b *Bell) Attach(notify func()) { b.notify.Store(&notify) }
+
+// Ring may be called from any goroutine.
+func (b *Bell) Ring() {
+	if notify := b.notify.Load(); notify != nil {
+		(*notify)()
+	}
+}
+
+// Inbox holds connections or requests until a guest opens them. It outlives the guest's instances.
+type Inbox[T comparable] struct {
+	Bell
+
+	mu     sync.Mutex
+	items  []T
+	closed bool
+}
+
+// Push reports false when the inbox is closed.
+func (b *Inbox[T]) Push(item T) bool {
+	defer b.Ring()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.closed {
+		b.items = append(b.items, item)
+	}
+	return !b.closed
+}
+
+// Pop returns the oldest item.
+func (b *Inbox[T]) Pop() (item T, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if ok = len(b.items) > 0; ok {
+		item, b.items[0] = b.items[0], item
+		b.items = b.items[1:]
+	}
+	return item, ok
+}
+
+// Withdraw removes an item, and reports false when a guest has it already.
+func (b *Inbox[T]) Withdraw(item T) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	i := slices.Index(b.items, item)
+	if i >= 0 {
+		b.items = slices.Delete(b.items, i, i+1)
+	}
+	return i >= 0
+}
+
+// Ready reports whether Pop has something.
+func (b *Inbox[T]) Ready() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.items) > 0
+}
+
+// Close returns what nobody opened.
+func (b *Inbox[T]) Close() (left []T) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	left, b.items, b.closed = b.items, nil, true
+	return left
+}
+
+// Complaint is a warning that strangers can cause, so it is logged at a bounded rate, with a running count.
+type Complaint struct {
+	logger    *zap.Logger
+	message   string
+	total     atomic.Int64
+	sometimes rate.Sometimes
+}
+
+// NewComplaint returns a complaint that nobody has made yet.
+func NewComplaint(logger *zap.Logger, message string) *Complaint {
+	return &Complaint{logger: logger, message: message, sometimes: rate.Sometimes{First: 3, Interval: 10 * time.Second}}
+}
+
+// Add counts one more.
+func (c *Complaint) Add(fields ...zap.Field) {
+	total := c.total.Add(1)
+	c.sometimes.Do(func() { c.logger.Warn(c.message, append(fields, zap.Int64("so_far", total))...) })
+}

@@ -1,0 +1,79 @@
+package sdk
+
+import (
+	"errors"
+	"time"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// Listener is an option type that grants a socket to serve on. Its choices tag lists the protocols that the plugin
+// speaks, of tcp (the default), udp, unix, unixgram and http. Wait reports it when it has something to take.
+type Listener struct{ grant }
+
+func (*Listener) optionType() abi.Type { return abi.TypeListener }
+
+// Protocol returns the one that the operator chose.
+func (l *Listener) Protocol() string { return l.info.Text("protocol") }
+
+// Accept returns a new tcp or unix connection, or ErrAgain.
+func (l *Listener) Accept() (Conn, error) {
+	handle, err := l.Open(nil)
+	return Conn{handle}, err
+}
+
+// DatagramBuffer is the size of a buffer in which any datagram fits.
+const DatagramBuffer = 256 << 10
+
+// Receive fills buffer with the udp or unixgram datagrams that are waiting, or returns ErrAgain.
+// Each key is a sender's "ip:port", and its value the datagram.
+func (l *Listener) Receive(buffer []byte) (Pairs, error) {
+	n, err := l.Read(buffer)
+	return buffer[:n], err
+}
+
+// Dropped returns how many datagrams have been lost since the last call. The agent has logged them.
+func (l *Listener) Dropped() (int, error) {
+	result, err := l.Control("dropped", nil)
+	return int(result.Int("count")), err
+}
+
+// Endpoint is an option type that grants one address, or one URL and all below it. Its choices tag is that of a Listener.
+type Endpoint struct{ grant }
+
+func (*Endpoint) optionType() abi.Type { return abi.TypeEndpoint }
+
+// Protocol returns the one that the operator chose.
+func (e *Endpoint) Protocol() string { return e.info.Text("protocol") }
+
+// Address returns the address, or the URL without its query.
+func (e *Endpoint) Address() string { return e.info.Text("address") }
+
+// Dial connects, with TLS when the operator says so.
+func (e *Endpoint) Dial() (Conn, error) {
+	handle, err := e.Open(nil)
+	return Conn{handle}, err
+}
+
+// Conn is a connection. Read never blocks. Write blocks on a dialled one; on an accepted one it queues,
+// and returns ErrFull when the client leaves too much unread. Over udp and unixgram each call is one datagram.
+type Conn struct{ Handle }
+
+// Peer returns the other end's "ip:port", or "" on a Unix socket.
+func (c Conn) Peer() string {
+	info, _ := c.Control("info", nil) // fails only on a closed handle
+	return info.Text("peer")
+}
+
+// ReadWait is Read for a dialled connection that expects a reply. It returns ErrTimedOut when nothing
+// comes within timeout, or with 0 within the endpoint's own.
+func (c Conn) ReadWait(p []byte, timeout time.Duration) (int, error) {
+	for {
+		if n, err := c.Read(p); !errors.Is(err, ErrAgain) {
+			return n, err
+		}
+		if _, err := c.Control("wait", Pairs(nil).AddInt("timeout", int64(timeout))); err != nil {
+			return 0, err
+		}
+	}
+}
