@@ -2,6 +2,8 @@ package sdk
 
 import (
 	"encoding/binary"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/flumewasm/flumewasm/abi"
@@ -20,6 +22,16 @@ type Path struct{ Files }
 func (*Directory) optionType() abi.Type { return abi.TypeDirectory }
 func (*Glob) optionType() abi.Type      { return abi.TypeGlob }
 func (*Path) optionType() abi.Type      { return abi.TypePath }
+
+// Rolled returns the names that the grant also covers for one that the template gives: with a number of 13 digits
+// before the extension, and that again with the operator's in-use marks. The time in milliseconds is such a number.
+func (p Path) Rolled(name string, number int64) (final, inUse string) {
+	const digits = 13
+	extension, text := p.info.Text("extension"), strconv.FormatInt(number, 10)
+	final = strings.TrimSuffix(name, extension) + "-" + strings.Repeat("0", max(digits-len(text), 0)) + text + extension
+	base := strings.LastIndexByte(final, '/') + 1
+	return final, final[:base] + p.info.Text("in_use_prefix") + final[base:] + p.info.Text("in_use_suffix")
+}
 
 // Files is what Directory, Glob and Path share. Names are relative to Dir, with / between folders.
 type Files struct{ grant }

@@ -24,6 +24,7 @@ func Kinds(env *resource.Environment) []resource.Kind {
 	return []resource.Kind{
 		{Type: abi.TypeDirectory, Options: linkOptions, New: a.granter(directoryReach)},
 		{Type: abi.TypeGlob, Options: linkOptions, New: a.granter(globReach)},
+		{Type: abi.TypePath, Options: pathOptions, New: a.granter(pathReach)},
 	}
 }
 

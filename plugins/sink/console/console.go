@@ -1,0 +1,30 @@
+// Package console is the sink that prints.
+package console
+
+import (
+	"github.com/flumewasm/flumewasm/plugins/internal/format"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() { sdk.Register[sink]("console", "Writes events to the agent's standard output.") }
+
+type sink struct {
+	format.Options
+	Stdout sdk.Stdout `option:"stdout" help:"The agent's standard output."`
+
+	renderer *sdk.Renderer
+}
+
+func (s *sink) Configure() (err error) {
+	s.renderer, err = s.Renderer()
+	return err
+}
+
+func (s *sink) Deliver(b *sdk.Batch) error {
+	texts, err := s.renderer.Render(b)
+	if err != nil {
+		return err
+	}
+	_, err = s.Stdout.Write(texts.Bytes())
+	return err
+}
