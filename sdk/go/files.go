@@ -121,6 +121,30 @@ func (f Files) Remove(name string) error {
 	return err
 }
 
+// RenameUnsynced is Rename that a power cut may undo, until SyncFolder.
+func (f Files) RenameUnsynced(from, to string) error {
+	_, err := f.Control("rename", nameArgs(from).AddString("to", to).AddBool("unsynced", true))
+	return err
+}
+
+// RemoveUnsynced is Remove that a power cut may undo, until SyncFolder.
+func (f Files) RemoveUnsynced(name string) error {
+	_, err := f.Control("remove", nameArgs(name).AddBool("unsynced", true))
+	return err
+}
+
+// SyncFolder makes the changes durable in the folder where a file is or was.
+func (f Files) SyncFolder(file string) error {
+	_, err := f.Control("sync", nameArgs(file))
+	return err
+}
+
+// Writable returns why the agent cannot change Dir, or nil. It checks a sink's grant by itself; a source must ask.
+func (f Files) Writable() error {
+	_, err := f.Control("writable", nil)
+	return err
+}
+
 // Watch makes the grant's handle end Wait from a file's change until the next call of Changes.
 // Some changes go unseen, as on network disks and in folders that List has not met, so call List now and then.
 func (f Files) Watch(scope Scope) error {
@@ -182,6 +206,13 @@ func (f File) ReadAt(p []byte, offset int64) (int, error) { return f.read(p, off
 func (f File) Stat() (FileInfo, error) {
 	result, err := f.Control("stat", nil)
 	return statResult("", result, err)
+}
+
+// Created returns the file's birth time in Unix nanoseconds, or 0 where the system cannot say.
+// It tells a file from an earlier one with the same inode.
+func (f File) Created() (int64, error) {
+	result, err := f.Control("created", nil)
+	return result.Int("created"), err
 }
 
 // Writers looks for signs of the file's writers.

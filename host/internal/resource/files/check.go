@@ -6,8 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
 )
 
 func (g *grant) Check() error {
@@ -65,9 +69,21 @@ func (g *grant) checkFolder() error {
 	}
 }
 
+// checkAccess lets a source have a folder that is read-only: whether it needs to write depends on its options.
 func (g *grant) checkAccess(path string, mode uint32) error {
+	return access(path, mode, g.writable && !strings.HasPrefix(g.owner, string(abi.Source)+" "))
+}
+
+func (g *grant) checkWritable() error {
+	if !g.writable {
+		return resource.Errorf(abi.Denied, "%s is granted for reading only", g.dir)
+	}
+	return access(g.dir, unix.X_OK, true)
+}
+
+func access(path string, mode uint32, write bool) error {
 	verb, needed := "read", uint32(unix.R_OK)
-	if g.writable {
+	if write {
 		verb, needed = "write to", unix.W_OK
 	}
 	if err := unix.Access(path, mode|needed); err != nil {

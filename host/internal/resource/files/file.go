@@ -80,6 +80,8 @@ func (f *file) Control(_ context.Context, op string, args abi.Pairs) (abi.Pairs,
 	switch op {
 	case "stat":
 		return addStat(nil, "stat", &st, f.at.linked), nil
+	case "created":
+		return abi.Pairs(nil).AddInt("created", created(f.fd())), nil
 	case "writers":
 		return f.writers(st.Size), nil
 	case "track", "sync", "truncate":

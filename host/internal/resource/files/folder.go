@@ -50,9 +50,13 @@ func (f *folder) Control(ctx context.Context, op string, args abi.Pairs) (abi.Pa
 		defer opened.Close()
 		return opened.Control(ctx, op, nil)
 	case "rename":
-		return nil, f.failure("rename", name, f.rename(name, args.Text("to"), args.Bool("replace")))
+		return nil, f.failure("rename", name, f.rename(name, args.Text("to"), args.Bool("replace"), args.Bool("unsynced")))
 	case "remove":
-		return nil, f.failure("remove", name, f.remove(name))
+		return nil, f.failure("remove", name, f.remove(name, args.Bool("unsynced")))
+	case "sync":
+		return nil, f.failure("sync the folder of", name, f.syncFolder(name))
+	case "writable":
+		return nil, f.checkWritable()
 	}
 	return nil, resource.Errorf(abi.Invalid, "a grant of files has no operation %.40q", op)
 }
@@ -193,19 +197,33 @@ func (g *grant) openEntry(name string) (directory, place, error) {
 	return dir, at, err
 }
 
-func (g *grant) remove(name string) error {
+func (g *grant) remove(name string, unsynced bool) error {
 	dir, at, err := g.openEntry(name)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	if err := unix.Unlinkat(dir.fd(), at.base(), 0); err != nil {
+	if err := unix.Unlinkat(dir.fd(), at.base(), 0); err != nil || unsynced {
 		return err
 	}
 	return dir.sync()
 }
 
-func (g *grant) rename(name, newName string, replace bool) error {
+// syncFolder syncs the folder where name is or was.
+func (g *grant) syncFolder(name string) error {
+	at, err := g.resolveEntry(name)
+	if err != nil {
+		return err
+	}
+	dir, err := at.parent().openDirectory(false)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.sync()
+}
+
+func (g *grant) rename(name, newName string, replace, unsynced bool) error {
 	to, err := g.resolveEntry(newName)
 	if err != nil {
 		return err
@@ -228,7 +246,7 @@ func (g *grant) rename(name, newName string, replace bool) error {
 			return err
 		}
 	}
-	if err := dir.rename(from.base(), into, to.base(), replace); err != nil {
+	if err := dir.rename(from.base(), into, to.base(), replace); err != nil || unsynced {
 		return g.failure("rename "+g.shown(name)+" to", newName, err)
 	}
 	if err := into.sync(); err != nil || from.parent().name == to.parent().name {

@@ -13,3 +13,6 @@ func renameExclusive(fromDir int, from string, toDir int, to string) error {
 func syncData(file *os.File) error { return file.Sync() }
 
 func hasWriter(*os.File) (open, known bool) { return false, false }
+
+// created returns 0: this system moves a birth time back when the modification time is set, so it names no file.
+func created(int) int64 { return 0 }

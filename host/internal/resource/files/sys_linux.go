@@ -34,3 +34,12 @@ func hasWriter(file *os.File) (open, known bool) {
 	refused := errors.Is(err, unix.EAGAIN)
 	return refused, refused
 }
+
+// created returns a file's birth time in Unix nanoseconds, or 0 where the file system keeps none.
+func created(fd int) int64 {
+	var st unix.Statx_t
+	if unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
+		return 0
+	}
+	return st.Btime.Sec*1e9 + int64(st.Btime.Nsec)
+}
