@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/host/internal/resource"
@@ -100,8 +101,7 @@ func protocolOf(request resource.Request) (string, error) {
 	return protocol, nil
 }
 
-// maxSocketPath is the room in sockaddr_un on macOS, which has the least.
-const maxSocketPath = 103
+const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
 
 func parseAddress(env *resource.Environment, network, text string) (socket.Address, error) {
 	address := socket.Address{Network: network, Text: strings.TrimSpace(text)}
