@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -106,7 +105,7 @@ func (c *call) appendElement(value []byte, present, inURL bool, limit int) {
 			cut = len(c.out)
 		case len(c.out)-start > limit:
 			c.out = append(c.out[:cut], digestMark...)
-			c.appendDigest(value)
+			c.out = hex.AppendEncode(c.out, appendSum(&c.Meter, nil, sha256.New(), value)[:digestBytes])
 			return
 		}
 	}
@@ -132,16 +131,4 @@ func appendPercent(dst, raw []byte) []byte {
 		dst = append(dst, '%', digits[b>>4], digits[b&15])
 	}
 	return dst
-}
-
-func (c *call) appendDigest(value []byte) {
-	hash := sha256.New()
-	for piece := range slices.Chunk(value, meter.Stride) {
-		if !c.Spend(len(piece)) {
-			return
-		}
-		hash.Write(piece)
-	}
-	var sum [sha256.Size]byte
-	c.out = hex.AppendEncode(c.out, hash.Sum(sum[:0])[:digestBytes])
 }

@@ -36,6 +36,10 @@ func Prepare(name string, spec abi.Pairs) (k Kernel, info abi.Pairs, err error) 
 		return prepareRegex(spec)
 	case "render":
 		return prepareRender(spec)
+	case "json":
+		return prepareJSON(spec)
+	case "hash":
+		return prepareHash(spec)
 	}
 	return nil, nil, &abi.Error{Status: abi.NotFound, Message: fmt.Sprintf("there is no kernel named %.64q", name)}
 }

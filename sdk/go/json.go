@@ -1,0 +1,128 @@
+package sdk
+
+import (
+	"iter"
+	"strconv"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// JSON reads fields from bodies that are JSON objects, a whole batch at a time.
+type JSON struct {
+	kernel  *Kernel
+	reasons []string
+	objects Objects
+}
+
+// NewJSON returns a reader of the fields at the given paths, such as "level" or "user.id".
+// With no path it reads every member at the top level.
+func NewJSON(paths ...string) (*JSON, error) {
+	spec := Pairs(nil).AddBool("all", len(paths) == 0)
+	for _, path := range paths {
+		spec = spec.AddString("field", path)
+	}
+	kernel, err := NewKernel("json", spec)
+	if err != nil {
+		return nil, err
+	}
+	j := &JSON{kernel: kernel}
+	for key, reason := range kernel.Info.All() {
+		if string(key) == "reason" {
+			j.reasons = append(j.reasons, string(reason))
+		}
+	}
+	return j, nil
+}
+
+// Parse reads each event's body.
+func (j *JSON) Parse(b *Batch) (*Objects, error) {
+	result, err := j.kernel.Apply(b)
+	if err != nil {
+		return nil, err
+	}
+	values := 4 + 4*jsonRowWords*word(result, 0)
+	o := &j.objects
+	*o = Objects{data: b.raw.Data, events: result[4:values], values: result[values:], reasons: j.reasons}
+	o.texts = o.values[4*jsonRowWords*o.firstValue(word(result, 0)):]
+	return o, nil
+}
+
+const jsonRowWords = 3
+
+// JSONKind is the type of a JSON value.
+type JSONKind uint8
+
+// The kinds.
+const (
+	JSONAbsent JSONKind = iota
+	JSONString
+	JSONNumber
+	JSONBool
+	JSONNull
+	JSONObject
+	JSONArray
+)
+
+// JSONValue is a string without its quotes and escapes, or any other value as it was written.
+type JSONValue struct {
+	Kind JSONKind
+	Text []byte
+}
+
+// Objects is the result of a JSON, valid until its next use.
+type Objects struct {
+	data                  []byte
+	events, values, texts []byte
+	reasons               []string
+}
+
+// Valid reports whether an event's body is a JSON object.
+func (o *Objects) Valid(event int) bool { return word(o.events, jsonRowWords*event) == 0 }
+
+// Err returns why an event's body is no JSON object, or nil.
+func (o *Objects) Err(event int) error {
+	if o.Valid(event) {
+		return nil
+	}
+	reason, at := word(o.events, jsonRowWords*event), word(o.events, jsonRowWords*event+1)
+	return &abi.Error{Status: abi.Invalid, Message: "the body is not a JSON object: " + o.reasons[reason-1] + " (at byte " + strconv.Itoa(at) + ")"}
+}
+
+// Field returns an event's value for one of the paths given to NewJSON. A body that is not valid has none.
+func (o *Objects) Field(event, path int) JSONValue {
+	if !o.Valid(event) {
+		return JSONValue{}
+	}
+	return o.value(o.firstValue(event) + path)
+}
+
+// Members yields an event's keys and values in the order written, when NewJSON was given no path.
+func (o *Objects) Members(event int) iter.Seq2[[]byte, JSONValue] {
+	return func(yield func([]byte, JSONValue) bool) {
+		for i, end := o.firstValue(event), o.firstValue(event+1); i < end; i += 2 {
+			if !yield(o.value(i).Text, o.value(i+1)) {
+				return
+			}
+		}
+	}
+}
+
+func (o *Objects) firstValue(event int) int {
+	if event == 0 {
+		return 0
+	}
+	return word(o.events, jsonRowWords*event-1)
+}
+
+func (o *Objects) value(i int) JSONValue {
+	row := o.values[4*jsonRowWords*i:]
+	kind, offset, length := JSONKind(word(row, 0)), word(row, 1), word(row, 2)
+	if kind == JSONAbsent {
+		return JSONValue{}
+	}
+	block := o.data
+	if offset >= len(block) {
+		block, offset = o.texts, offset-len(block)
+	}
+	return JSONValue{kind, block[offset : offset+length : offset+length]}
+}
