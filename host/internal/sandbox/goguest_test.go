@@ -11,7 +11,7 @@ import (
 	"github.com/flumewasm/flumewasm/internal/testtool"
 )
 
-// build runs a compiler, with OUT in its arguments standing for the module.
+// build runs a compiler, with $OUT in its arguments standing for the module.
 func build(t testing.TB, env []string, program string, args ...string) []byte {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "guest.wasm")
@@ -37,9 +37,11 @@ func buildGo(t testing.TB) []byte {
 
 func TestGoGuest(t *testing.T) {
 	t.Parallel()
-	m := compile(t, newEngine(t, Config{}), buildGo(t))
+	wasm := buildGo(t)
+	m := compile(t, newEngine(t, Config{}), wasm)
 	limits := Limits{Memory: 64 << 20, Timeout: time.Minute, WallClock: true}
 
+	t.Run("behaves the same after the pass", func(t *testing.T) { checkSameBehaviour(t, wasm, m) })
 	t.Run("sees real clocks and randomness, and nothing else", func(t *testing.T) {
 		var lines []string
 		in := instantiate(t, m, Options{Limits: limits, Output: func(line string) { lines = append(lines, line) }})
@@ -78,7 +80,6 @@ func TestGoGuest(t *testing.T) {
 		t.Run(test.export, func(t *testing.T) {
 			limits.Timeout = test.timeout
 			_, err := instantiate(t, m, Options{Limits: limits}).Call(test.export, test.args...)
-			t.Log(err)
 			wantError(t, err, test.want, test.text)
 		})
 	}

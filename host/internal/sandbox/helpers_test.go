@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -77,3 +78,6 @@ func wantError(t testing.TB, err, sentinel error, texts ...string) {
 		}
 	}
 }
+
+// privateDir names a folder that does not exist yet, as the mode of TempDir depends on the umask.
+func privateDir(t testing.TB) string { return filepath.Join(t.TempDir(), "cache") }
