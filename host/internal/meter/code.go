@@ -7,7 +7,9 @@ type label struct {
 	op       byte
 	entry    path
 	branches path // of those that target it
-	costAt   int  // of a loop's charge
+	costAt   int  // of a loop's debit
+	// How deep the label and the code in it are nested in the output, where a loop holds an if.
+	level, inside uint32
 }
 
 // body rewrites one function after another, reusing its buffers.
@@ -60,9 +62,9 @@ func (b *body) rewrite(head []byte, signature Signature) []byte {
 		head = append(appendU32(head, locals.count), locals.items...)
 	}
 	if b.calls {
-		head, _ = b.appendCharge(head, uint32(min(cost, maxStretch))+uint32(size>>frameShift))
+		head = b.appendCharge(head, uint32(min(cost, maxStretch))+uint32(size>>frameShift))
 	} else if cost >= freeLeaf {
-		head, _ = b.appendCharge(head, uint32(min(cost, maxStretch)))
+		head = b.appendCharge(head, uint32(min(cost, maxStretch)))
 	}
 	return head
 }
@@ -83,10 +85,10 @@ func (b *body) flush(to int) {
 	b.copied = to
 }
 
-// replace writes an instruction in place of the one just read, which began at start.
-func (b *body) replace(start int, op byte, operand uint32) {
+// replace writes a number in place of what has been read since start.
+func (b *body) replace(start int, number uint32) {
 	b.flush(start)
-	b.out = appendU32(append(b.out, op), operand)
+	b.out = appendU32(b.out, number)
 	b.copied = b.r.at
 }
 
@@ -99,7 +101,7 @@ func (b *body) walk() int32 {
 	for len(b.labels) > 0 {
 		if b.here.stretch >= maxStretch {
 			b.flush(r.at)
-			b.out, _ = b.appendCharge(b.out, maxStretch)
+			b.out = b.appendCharge(b.out, maxStretch)
 			b.here.stretch = 0
 		}
 		switch op := r.byte(); {
@@ -153,8 +155,9 @@ func (b *body) other(op byte) {
 	case opRefNull:
 		r.referenceType()
 	case opRefFunc:
-		start := r.at - 1
-		b.replace(start, opGlobalGet, b.referenceGlobal(b.function(r)))
+		b.replace(r.at-1, opGlobalGet)
+		start := r.at
+		b.replace(start, b.referenceGlobal(b.function(r)))
 	case opMisc:
 		b.misc()
 	case opVector:

@@ -35,9 +35,9 @@ func (b *body) control(op byte) {
 	case opUnreachable:
 		b.here = path{}
 	case opCall:
-		start := r.at - 1
+		start := r.at
 		function := b.function(r)
-		b.replace(start, opCall, b.moved(function))
+		b.replace(start, b.moved(function))
 		b.call(b.signature(function))
 	case opCallIndirect:
 		b.call(b.types[r.index(len(b.types), "type")])
@@ -54,21 +54,26 @@ func (b *body) call(callee Signature) {
 }
 
 func (b *body) branch() {
-	depth := b.r.index(len(b.labels), "label")
-	b.labels[len(b.labels)-1-int(depth)].branches.join(b.here)
+	start, top := b.r.at, len(b.labels)-1
+	target := &b.labels[top-int(b.r.index(len(b.labels), "label"))]
+	target.branches.join(b.here)
 	b.joins++
+	b.replace(start, b.labels[top].inside-target.level)
 }
 
 func (b *body) open(op byte) {
+	start := b.r.at
 	b.skipBlockType()
 	b.joins++
 	if op == opIf {
 		b.here.extend(1)
 	}
-	opened := label{op: op, entry: b.here}
-	if op == opLoop {
+	level := b.labels[len(b.labels)-1].inside + 1
+	opened := label{op: op, entry: b.here, level: level, inside: level}
+	if op == opLoop && Enabled {
 		b.flush(b.r.at)
-		b.out, opened.costAt = b.appendCharge(b.out, maxStretch)
+		b.out, opened.costAt = b.appendLoopHead(b.out, b.r.since(start))
+		opened.inside++
 	}
 	b.labels = append(b.labels, opened)
 	bound(uint64(len(b.labels)), maxNesting, "levels of nesting")
@@ -94,7 +99,11 @@ func (b *body) close() {
 	b.labels = b.labels[:len(b.labels)-1]
 	switch closed.op {
 	case opLoop:
-		setCost(b.out, closed.costAt, max(1, closed.branches.cost-closed.entry.cost))
+		if Enabled {
+			setCost(b.out, closed.costAt, loopCost+max(0, closed.branches.cost-closed.entry.cost))
+			b.flush(b.r.at - 1)
+			b.out = b.appendLoopTail(b.out)
+		}
 	case opIf:
 		b.here.join(closed.entry)
 		fallthrough

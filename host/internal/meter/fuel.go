@@ -9,11 +9,12 @@ package meter
 // The third lets the first two be capped at maxStretch, and keeps a deep recursion from doing
 // long unchecked work as it returns.
 const (
-	fullTank   = 1 << 20
+	fullTank   = 1 << 21
 	maxStretch = 1000
 	// A function that calls nothing and costs less than freeLeaf is covered by its caller's callCost.
 	freeLeaf = 64
 	callCost = 16
+	loopCost = 4
 	bulkCost = 16
 	exitCost = 200 // instructions that leave for Go
 
@@ -43,22 +44,42 @@ func (p *path) extend(cost int32) {
 	}
 }
 
-// appendCharge appends code that pays a fixed cost, and tells where the cost is, for setCost.
-func (p *pass) appendCharge(out []byte, cost uint32) (_ []byte, costAt int) {
-	if !Enabled {
-		return out, 0
-	}
+// appendDebit appends code for fuel -= cost, and tells where the cost is, for setCost.
+func (p *pass) appendDebit(out []byte, cost uint32) (_ []byte, costAt int) {
 	out = appendU32(append(out, opGlobalGet), p.fuelGlobal())
 	costAt = len(out) + 1
-	return p.appendPayment(appendConst(out, cost)), costAt
+	return appendU32(append(appendConst(out, cost), opI32Sub, opGlobalSet), p.fuelGlobal()), costAt
 }
 
-// setCost lowers the cost of a charge that was made for maxStretch, which takes two bytes.
+// setCost lowers the cost of a debit that was made for maxStretch, which takes two bytes.
 func setCost(out []byte, costAt int, cost int32) {
-	if Enabled {
-		cost = min(cost, maxStretch)
-		out[costAt], out[costAt+1] = byte(cost)|0x80, byte(cost>>7)
+	cost = min(cost, maxStretch)
+	out[costAt], out[costAt+1] = byte(cost)|0x80, byte(cost>>7)
+}
+
+// appendFuelTest appends code that compares the fuel with zero.
+func (p *pass) appendFuelTest(out []byte, comparison byte) []byte {
+	return append(appendU32(append(out, opGlobalGet), p.fuelGlobal()), opI32Const, 0, comparison)
+}
+
+// appendRefill appends code for tick(); fuel = fullTank.
+func (p *pass) appendRefill(out []byte) []byte {
+	out = appendU32(append(out, opCall), p.tickFunction())
+	return appendU32(append(appendConst(out, fullTank), opGlobalSet), p.fuelGlobal())
+}
+
+func (p *pass) appendRefillIfEmpty(out []byte) []byte {
+	out = append(p.appendFuelTest(out, opI32LtS), opIf, typeEmpty)
+	return append(p.appendRefill(out), opEnd)
+}
+
+// appendCharge appends code that pays a fixed cost.
+func (p *pass) appendCharge(out []byte, cost uint32) []byte {
+	if !Enabled {
+		return out
 	}
+	out, _ = p.appendDebit(out, cost)
+	return p.appendRefillIfEmpty(out)
 }
 
 // appendLengthCharge appends code that pays for the length on top of the stack, and leaves it there.
@@ -69,18 +90,21 @@ func (p *pass) appendLengthCharge(out []byte, spareLocal, shift uint32) []byte {
 	out = appendU32(append(out, opLocalTee), spareLocal)
 	out = appendU32(append(out, opGlobalGet), p.fuelGlobal())
 	out = appendU32(append(out, opLocalGet), spareLocal)
-	return p.appendPayment(append(appendConst(out, shift), opI32ShrU))
+	out = appendU32(append(appendConst(out, shift), opI32ShrU, opI32Sub, opGlobalSet), p.fuelGlobal())
+	return p.appendRefillIfEmpty(out)
 }
 
-// appendPayment appends code that takes the fuel and a cost from the stack:
+// appendLoopHead and appendLoopTail go round the body of a loop:
 //
-//	fuel -= cost; if fuel < 0 { tick(); fuel = fullTank }
-func (p *pass) appendPayment(out []byte) []byte {
-	fuel := p.fuelGlobal()
-	out = appendU32(append(out, opI32Sub, opGlobalSet), fuel)
-	out = appendU32(append(out, opGlobalGet), fuel)
-	out = append(out, opI32Const, 0, opI32LtS, opIf, typeEmpty)
-	out = appendU32(append(out, opCall), p.tickFunction())
-	out = appendU32(append(appendConst(out, fullTank), opGlobalSet), fuel)
-	return append(out, opEnd)
+//	loop { fuel -= cost; if fuel >= 0 { BODY } else { refill; continue } }
+//
+// This keeps the refill out of the loop's way. Where a call rejoins the body, wazero jumps over it
+// and reloads the registers on every turn.
+func (p *pass) appendLoopHead(out, blockType []byte) (_ []byte, costAt int) {
+	out, costAt = p.appendDebit(out, maxStretch)
+	return append(append(p.appendFuelTest(out, opI32GeS), opIf), blockType...), costAt
+}
+
+func (p *pass) appendLoopTail(out []byte) []byte {
+	return append(p.appendRefill(append(out, opElse)), opBr, 1, opEnd)
 }

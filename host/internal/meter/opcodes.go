@@ -34,6 +34,7 @@ const (
 	opF64Const     = 0x44
 	opFirstNumeric = 0x45 // i32.eqz
 	opI32LtS       = 0x48
+	opI32GeS       = 0x4e
 	opI32Sub       = 0x6b
 	opI32ShrU      = 0x76
 	opLastNumeric  = 0xc4 // i64.extend32_s
