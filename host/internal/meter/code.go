@@ -26,6 +26,9 @@ type body struct {
 	calls     bool
 	joins     uint64 // blocks, branches and calls
 
+	pastOpening   bool
+	opensWithLoop bool // before any branch or call, as all of Go's functions do
+
 	constant    uint32 // the last i32.const
 	constantEnd int
 }
@@ -61,12 +64,21 @@ func (b *body) rewrite(head []byte, signature Signature) []byte {
 	} else {
 		head = append(appendU32(head, locals.count), locals.items...)
 	}
-	if b.calls {
-		head = b.appendCharge(head, uint32(min(cost, maxStretch))+uint32(size>>frameShift))
-	} else if cost >= freeLeaf {
-		head = b.appendCharge(head, uint32(min(cost, maxStretch)))
+	return b.appendEntryCharge(head, uint32(min(cost, maxStretch)), size)
+}
+
+func (b *body) appendEntryCharge(head []byte, cost uint32, size int) []byte {
+	if !Enabled || !b.calls && cost < freeLeaf {
+		return head
 	}
-	return head
+	if b.calls {
+		cost += uint32(size >> frameShift)
+	}
+	if b.opensWithLoop { // whose head tests the fuel
+		head, _ = b.appendDebit(head, cost)
+		return head
+	}
+	return b.appendCharge(head, cost)
 }
 
 // effort estimates the compiler's work, which may track every variable across every branch and call.

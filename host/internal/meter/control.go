@@ -3,6 +3,9 @@ package meter
 // control follows the instructions that branch and call, to keep b.here the longest path.
 func (b *body) control(op byte) {
 	r := &b.r
+	if !b.pastOpening && op != opBlock && op != opNop {
+		b.pastOpening, b.opensWithLoop = true, op == opLoop
+	}
 	switch op {
 	case opNop:
 	case opBlock, opLoop, opIf:
