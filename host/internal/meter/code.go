@@ -5,6 +5,7 @@ import "github.com/tetratelabs/wazero/api"
 // A label is an open block, loop or if, or the function itself.
 type label struct {
 	op       byte
+	values   uint64 // parameters and results
 	entry    path
 	branches path // of those that target it
 	costAt   int  // of a loop's debit
@@ -23,8 +24,7 @@ type body struct {
 
 	locals    int
 	usesSpare bool // a local of our own, after the function's
-	calls     bool
-	joins     uint64 // blocks, branches and calls
+	tally     tally
 
 	pastOpening   bool
 	opensWithLoop bool // before any branch or call, as all of Go's functions do
@@ -56,8 +56,8 @@ func (b *body) rewrite(head []byte, signature Signature) []byte {
 	bound(uint64(size), maxFunctionSize, "bytes in one function")
 	b.locals = len(signature.Params)
 	locals := keep(&b.r, maxLocals, "locals in one function", b.readLocals)
-	cost := b.walk()
-	bound(b.effort(), maxFunctionEffort, "pairs of a variable and a branch in one function")
+	cost := b.walk(len(signature.Results))
+	b.checkEffort(size)
 
 	if b.usesSpare {
 		head = append(append(appendU32(head, locals.count+1), locals.items...), 1, api.ValueTypeI32)
@@ -68,10 +68,10 @@ func (b *body) rewrite(head []byte, signature Signature) []byte {
 }
 
 func (b *body) appendEntryCharge(head []byte, cost uint32, size int) []byte {
-	if !Enabled || !b.calls && cost < freeLeaf {
+	if !Enabled || b.tally.calls == 0 && cost < freeLeaf {
 		return head
 	}
-	if b.calls {
+	if b.tally.calls > 0 {
 		cost += uint32(size >> frameShift)
 	}
 	if b.opensWithLoop { // whose head tests the fuel
@@ -80,9 +80,6 @@ func (b *body) appendEntryCharge(head []byte, cost uint32, size int) []byte {
 	}
 	return b.appendCharge(head, cost)
 }
-
-// effort estimates the compiler's work, which may track every variable across every branch and call.
-func (b *body) effort() uint64 { return uint64(b.locals+b.mutableGlobals) * b.joins }
 
 func (b *body) readLocals(r *reader) {
 	total := uint64(b.locals) + uint64(r.u32())
@@ -105,11 +102,11 @@ func (b *body) replace(start int, number uint32) {
 }
 
 // walk rewrites the instructions, and returns the cost of the longest path through them.
-func (b *body) walk() int32 {
+func (b *body) walk(results int) int32 {
 	r := &b.r
 	b.copied = r.at
 	b.here = path{cost: 1}
-	b.labels = append(b.labels, label{op: opBlock})
+	b.labels = append(b.labels, label{op: opBlock, values: uint64(results)})
 	for len(b.labels) > 0 {
 		if b.here.stretch >= maxStretch {
 			b.flush(r.at)
@@ -118,12 +115,16 @@ func (b *body) walk() int32 {
 		}
 		switch op := r.byte(); {
 		case op >= opFirstNumeric && op <= opLastNumeric:
+			if mayTrap(op) {
+				b.tally.checked++
+			}
 			b.here.extend(1)
 		case op >= opLocalGet && op <= opLocalTee:
 			r.index(b.locals, "local")
 			b.here.extend(1)
 		case op >= opFirstAccess && op <= opLastAccess:
 			skipAccess(r)
+			b.tally.checked++
 			b.here.extend(2)
 		case op <= opCallIndirect:
 			b.control(op)
@@ -154,6 +155,7 @@ func (b *body) other(op byte) {
 		r.index(b.globals, "global")
 	case opTableGet, opTableSet:
 		r.index(b.tables, "table")
+		b.tally.checked++
 	case opSelectTyped:
 		if r.byte() != 1 {
 			r.malformed("select must have one type")
@@ -164,6 +166,7 @@ func (b *body) other(op byte) {
 	case opMemoryGrow:
 		skipMemoryIndex(r)
 		b.here.extend(exitCost)
+		b.tally.calls++
 	case opRefNull:
 		r.referenceType()
 	case opRefFunc:
@@ -174,6 +177,7 @@ func (b *body) other(op byte) {
 		b.misc()
 	case opVector:
 		skipVector(r)
+		b.tally.checked++
 	default:
 		refuseOpcode(r, op)
 	}
@@ -195,6 +199,7 @@ func (p *pass) referenceGlobal(function uint32) uint32 {
 func (b *body) misc() {
 	r := &b.r
 	start := r.at - 1
+	b.tally.checked++
 	switch op := r.u32(); op {
 	case miscDataDrop, miscElemDrop, miscTableSize:
 		r.u32()
@@ -207,6 +212,7 @@ func (b *body) misc() {
 		fallthrough
 	case miscMemoryFill:
 		skipMemoryIndex(r)
+		b.tally.joins += 2
 		b.chargeLength(start, memoryShift)
 	case miscTableInit, miscTableCopy:
 		r.u32()
@@ -228,12 +234,14 @@ func (b *body) misc() {
 // chargeLength meters the bulk instruction at start, whose last operand is a length.
 func (b *body) chargeLength(start int, shift uint32) {
 	b.here.extend(bulkCost)
-	b.joins++
+	b.tally.checked += 3
 	if b.constantEnd == start && b.constant>>shift < freeLeaf {
 		b.here.extend(int32(b.constant >> shift))
 		return
 	}
 	b.flush(start)
 	b.usesSpare = true
+	b.tally.joins++
+	b.tally.calls++
 	b.out = b.appendLengthCharge(b.out, uint32(b.locals), shift)
 }

@@ -33,6 +33,7 @@ func (b *body) control(op byte) {
 		}
 		b.here = path{}
 	case opReturn:
+		b.tally.values += b.labels[0].values
 		b.labels[0].branches.join(b.here)
 		b.here = path{}
 	case opUnreachable:
@@ -45,56 +46,64 @@ func (b *body) control(op byte) {
 	case opCallIndirect:
 		b.call(b.types[r.index(len(b.types), "type")])
 		r.index(b.tables, "table")
+		b.tally.checked += 3
 	default:
 		refuseOpcode(r, op)
 	}
 }
 
 func (b *body) call(callee Signature) {
-	b.calls = true
-	b.joins++
-	b.here.extend(callCost + int32(len(callee.Params)+len(callee.Results)))
+	b.tally.calls++
+	b.tally.values += callee.values()
+	b.here.extend(callCost + int32(callee.values()))
 }
 
 func (b *body) branch() {
 	start, top := b.r.at, len(b.labels)-1
 	target := &b.labels[top-int(b.r.index(len(b.labels), "label"))]
 	target.branches.join(b.here)
-	b.joins++
+	b.tally.joins++
+	b.tally.values += target.values
 	b.replace(start, b.labels[top].inside-target.level)
 }
 
 func (b *body) open(op byte) {
 	start := b.r.at
-	b.skipBlockType()
-	b.joins++
+	values := b.readBlockType()
+	b.tally.joins++
+	b.tally.values += values
 	if op == opIf {
 		b.here.extend(1)
 	}
 	level := b.labels[len(b.labels)-1].inside + 1
-	opened := label{op: op, entry: b.here, level: level, inside: level}
+	opened := label{op: op, values: values, entry: b.here, level: level, inside: level}
 	if op == opLoop && Enabled {
 		b.flush(b.r.at)
 		b.out, opened.costAt = b.appendLoopHead(b.out, b.r.since(start))
 		opened.inside++
+		b.tally.loops++
 	}
 	b.labels = append(b.labels, opened)
 	bound(uint64(len(b.labels)), maxNesting, "levels of nesting")
 }
 
-func (b *body) skipBlockType() {
+// readBlockType returns how many parameters and results a block has.
+func (b *body) readBlockType() uint64 {
 	r := &b.r
 	start := r.at
 	switch index := r.signed(33); {
 	case index >= int64(len(b.types)):
 		r.malformed("type %d does not exist", index)
 	case index >= 0:
+		return b.types[index].values()
 	case r.at-start > 1:
 		r.malformed("unknown type of block")
 	case r.data[start] != typeEmpty:
 		r.at = start
 		r.valueType()
+		return 1
 	}
+	return 0
 }
 
 func (b *body) close() {

@@ -26,28 +26,29 @@ const (
 const (
 	MaxModuleSize = 64 << 20
 
-	maxTypes          = 10_000
-	maxValues         = 128 // parameters, or results, of one type
-	maxImports        = 1_000
-	maxExports        = 10_000
-	maxFunctions      = 200_000
-	maxGlobals        = 10_000
-	maxTables         = 16
-	maxTableEntries   = 1 << 18 // of all tables together, growth included
-	maxSegments       = 100_000
-	maxNameSize       = 4 << 10
-	maxFunctionSize   = 4 << 20
-	maxLocals         = 20_000
-	maxNesting        = 20_000
-	maxBranchTargets  = 1 << 16
-	maxMemoryPages    = 1 << 16
-	maxFunctionEffort = 50_000_000 // see body.effort
+	maxTypes         = 10_000
+	maxValues        = 128 // parameters, or results, of one type
+	maxImports       = 1_000
+	maxExports       = 10_000
+	maxFunctions     = 200_000
+	maxGlobals       = 10_000
+	maxTables        = 16
+	maxTableEntries  = 1 << 18 // of all tables together, growth included
+	maxSegments      = 100_000
+	maxNameSize      = 4 << 10
+	maxFunctionSize  = 2 << 20
+	maxLocals        = 20_000
+	maxNesting       = 20_000
+	maxBranchTargets = 1 << 16
+	maxMemoryPages   = 1 << 16
 )
 
 const pageSize = 64 << 10
 
 // Signature is the type of a function.
 type Signature struct{ Params, Results []api.ValueType }
+
+func (s Signature) values() uint64 { return uint64(len(s.Params) + len(s.Results)) }
 
 // Import is a function that a module needs.
 type Import struct {

@@ -62,6 +62,11 @@ const (
 
 const vectorConst = 12
 
+// mayTrap tells whether a numeric instruction is an integer division or a truncation from a float.
+func mayTrap(op byte) bool {
+	return op >= 0x6d && op <= 0x70 || op >= 0x7f && op <= 0x82 || op >= 0xa8 && op <= 0xb1 && op != 0xac && op != 0xad
+}
+
 func refuseOpcode(r *reader, op byte) {
 	switch op {
 	case 0x06, 0x07, 0x08, 0x09, 0x0a, 0x18, 0x19, 0x1f:

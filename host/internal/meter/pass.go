@@ -50,6 +50,7 @@ type pass struct {
 	mutableGlobals int
 	tables         int
 	names          []byte
+	effort         uint64
 
 	// references maps the operand of each ref.func in code to the new global that holds its value.
 	references       map[uint32]uint32

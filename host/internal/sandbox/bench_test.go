@@ -90,3 +90,21 @@ func BenchmarkWarmStart(b *testing.B) {
 	b.ReportMetric(milliseconds(cold), "cold-ms")
 	b.ReportMetric(float64(len(wasm))/1e6, "module-MB")
 }
+
+// BenchmarkThousandInstances reports what a thousand small guests add to the process, once each has run.
+func BenchmarkThousandInstances(b *testing.B) {
+	const count = 1000
+	wasm := buildRust(b)
+	for b.Loop() {
+		e := newEngine(b, Config{})
+		m := compile(b, e, wasm)
+		heap := allocatedBy(func() {
+			for range count {
+				call(b, instantiate(b, m, Options{Limits: Limits{Memory: 64 << 20}}), "run", 10)
+			}
+		})
+		b.ReportMetric(float64(e.MemoryInUse())/1e6, "guest-MB")
+		b.ReportMetric(float64(heap)/1e6, "heap-MB")
+		e.Close()
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,8 +36,9 @@ var (
 // sealed with a checksum and renamed, so that several processes can share the cache. The seal is
 // needed because wazero's own checksum leaves out the offsets at which it enters the code.
 type cache struct {
-	dir string
-	log *zap.Logger
+	dir    string
+	log    *zap.Logger
+	pruned atomic.Int64 // in Unix seconds
 }
 
 // openCache returns nil, after a warning, if dir cannot be used.
@@ -45,8 +48,8 @@ func openCache(dir string, log *zap.Logger) *cache {
 		log.Warn("the compilation cache is off, so every start compiles the plugins", zap.String("dir", dir), zap.Error(err))
 		return nil
 	}
-	c := &cache{resolved, log}
-	c.prune()
+	c := &cache{dir: resolved, log: log}
+	c.pruneHourly()
 	return c
 }
 
@@ -112,6 +115,7 @@ func (c *cache) through(key string, compile func(dir string) (*code, error)) (*c
 		var compiled *code
 		if compiled, err = compile(draft); err == nil {
 			c.publish(draft, entry)
+			c.pruneHourly()
 			return compiled, nil
 		}
 	}
@@ -176,6 +180,12 @@ func checksum(entry string) (string, error) {
 	return fmt.Sprintf("%08x\n", sum.Sum32()), err
 }
 
+func (c *cache) pruneHourly() {
+	if last := c.pruned.Load(); time.Since(time.Unix(last, 0)) > time.Hour && c.pruned.CompareAndSwap(last, time.Now().Unix()) {
+		c.prune()
+	}
+}
+
 // prune removes abandoned drafts, entries that have long been unused, and the least recently used
 // of those that do not fit. What cannot be read or removed is left for the next time.
 func (c *cache) prune() {
@@ -195,9 +205,8 @@ func (c *cache) prune() {
 	var total int64
 	for _, entry := range entries {
 		path := filepath.Join(c.dir, entry.Name())
-		_, unsealed := os.Stat(filepath.Join(path, sealName))
 		total += entrySize(path)
-		if unsealed != nil || total > maxCacheSize || time.Since(entry.ModTime()) > maxCacheAge {
+		if strings.HasPrefix(entry.Name(), draftPrefix) || total > maxCacheSize || time.Since(entry.ModTime()) > maxCacheAge {
 			os.RemoveAll(path)
 		}
 	}

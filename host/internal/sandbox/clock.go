@@ -35,8 +35,8 @@ func (c *clock) start() {
 }
 
 func (c *clock) stop() {
-	c.endOvertime()
 	c.work()
+	c.endOvertime()
 }
 
 // skip moves on without charging, and returns the time since the last report.

@@ -24,7 +24,7 @@ var errCompileTimeout = fmt.Errorf("the module took over %v to compile: make it 
 type program struct {
 	sum    [sha256.Size]byte
 	users  int // guarded by Engine.mu
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 
 	ready chan struct{} // closed once the fields below are set
 	info  *meter.Module
@@ -41,7 +41,7 @@ type code struct {
 }
 
 func (e *Engine) startBuild(sum [sha256.Size]byte, wasm []byte) *program {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
 	p := &program{sum: sum, cancel: cancel, ready: make(chan struct{})}
 	go func() {
 		defer close(p.ready)
@@ -58,7 +58,7 @@ func (e *Engine) startBuild(sum [sha256.Size]byte, wasm []byte) *program {
 }
 
 func (p *program) discard() {
-	p.cancel()
+	p.cancel(errEngineClosed) // if the engine is open, nobody is waiting
 	<-p.ready
 	p.code.close()
 }
@@ -68,7 +68,7 @@ func (e *Engine) compileInTime(ctx context.Context, sum [sha256.Size]byte, modul
 	select {
 	case e.compilers <- struct{}{}:
 	case <-ctx.Done():
-		return nil, errEngineClosed
+		return nil, context.Cause(ctx)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, compileTimeout, errCompileTimeout)
 	defer cancel()

@@ -100,8 +100,8 @@ func (e *Engine) Close() error {
 }
 
 // Compile checks, meters and compiles a module. The same bytes share their code for as long as any
-// Module or Instance of them is open. The caller must not change wasm until Compile has succeeded,
-// nor at all if ctx ended it.
+// Module or Instance of them is open. The caller must not change wasm afterwards if ctx ended the call,
+// as others may still be waiting for the same bytes.
 func (e *Engine) Compile(ctx context.Context, wasm []byte) (*Module, error) {
 	p, err := e.findOrBuild(wasm)
 	if err != nil {

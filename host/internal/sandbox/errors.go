@@ -68,7 +68,7 @@ func namedFrames(trace string) []string {
 		// A guest's frame is ".name(params) results", with "$index" for no name. The host's begin with their module.
 		name, ok := strings.CutPrefix(strings.TrimSpace(line), ".")
 		end := strings.LastIndex(strings.TrimSuffix(name, ")"), "(")
-		if !ok || end <= 0 || name[0] == '$' || strings.HasPrefix(name, "runtime.") {
+		if !ok || end <= 0 || name[0] == '$' || strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "wasm_pc_f_loop") {
 			continue
 		}
 		if name = name[:end]; len(frames) < most && !slices.Contains(frames, name) {
