@@ -72,9 +72,12 @@ func (b *Batch) ReadTable(p []byte) (dataLength uint32, rest []byte, err error) 
 // limit bytes. Spans may overlap, so it counts each event as if it were stored alone: its row, its body,
 // and the row, key and value of each of its headers, common ones included. It returns that sum.
 func (b *Batch) Check(limit int) (int, error) {
-	common, err := b.checkHeaders(b.Common)
+	common, err := b.checkHeaders(b.Common, 0)
 	if err != nil {
 		return 0, err
+	}
+	if common > uint64(limit) { // even with no events, as Compact makes room for them
+		return 0, overLimit(limit)
 	}
 	var total uint64
 	for i := range b.Events {
@@ -87,22 +90,26 @@ func (b *Batch) Check(limit int) (int, error) {
 		}
 		total += EventSize + uint64(e.Body.Length) + common
 		if e.HeaderCount > 0 {
-			own, err := b.checkHeaders(b.Own(i))
+			own, err := b.checkHeaders(b.Own(i), len(b.Common))
 			if err != nil {
 				return 0, err
 			}
 			total += own
 		}
 		if total > uint64(limit) {
-			return 0, &Error{TooLarge, "the spans of a batch add up to more than " + strconv.Itoa(limit) + " bytes"}
+			return 0, overLimit(limit)
 		}
 	}
 	return int(total), nil
 }
 
-func (b *Batch) checkHeaders(headers []Header) (total uint64, err error) {
-	if len(headers) > MaxHeaders {
-		return 0, &Error{TooLarge, "an event has " + strconv.Itoa(len(headers)) + " headers; the limit is " + strconv.Itoa(MaxHeaders)}
+func overLimit(limit int) error {
+	return &Error{TooLarge, "the spans of a batch add up to more than " + strconv.Itoa(limit) + " bytes"}
+}
+
+func (b *Batch) checkHeaders(headers []Header, others int) (total uint64, err error) {
+	if count := len(headers) + others; count > MaxHeaders {
+		return 0, &Error{TooLarge, "an event has " + strconv.Itoa(count) + " headers; the limit is " + strconv.Itoa(MaxHeaders)}
 	}
 	for i := range headers {
 		h := &headers[i]

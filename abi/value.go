@@ -108,5 +108,5 @@ func parseSize(text string) (int64, error) {
 	if err != nil || scale == 0 || f < 0 || f*scale > 1<<62 {
 		return 0, errors.New(strconv.Quote(text) + ` is not a size: write a number and a unit, such as "512KiB", "64MiB" or "2GB"`)
 	}
-	return int64(f * scale), nil
+	return int64(math.Round(f * scale)), nil
 }
