@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"strconv"
 	"time"
 )
@@ -62,16 +63,25 @@ func newClock(zone string, round time.Duration) (*clock, error) {
 }
 
 func parseMillis(text []byte) (millis int64, ok bool) {
-	if len(text) == 0 || len(text) > 20 {
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
+	if len(digits) == 0 || len(digits) > 18 {
 		return 0, false
 	}
-	millis, err := strconv.ParseInt(string(text), 10, 64)
-	return millis, err == nil && millis >= earliestMillis && millis <= latestMillis
+	for _, b := range digits { // strconv would allocate an error for each bad header
+		if b-'0' > 9 {
+			return 0, false
+		}
+		millis = 10*millis + int64(b-'0')
+	}
+	if negative {
+		millis = -millis
+	}
+	return millis, millis >= earliestMillis && millis <= latestMillis
 }
 
 func (c *clock) set(millis int64) {
 	c.millis = millis
-	second := time.UnixMilli(millis).Unix()
+	second := (millis-earliestMillis)/1000 + earliestMillis/1000 // rounds down before 1970 too
 	if second == c.second && !c.rounded.IsZero() {
 		return
 	}

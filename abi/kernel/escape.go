@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -89,6 +90,10 @@ func (c *call) appendElement(value []byte, present, inURL bool, limit int) {
 		c.out = append(c.out, emptyWord...)
 		return
 	}
+	if len(value) <= limit && !slices.ContainsFunc(value, func(b byte) bool { return !alphanumeric(rune(b)) }) {
+		c.out = append(c.out, value...)
+		return
+	}
 	start, cut := len(c.out), len(c.out)
 	if inURL && (string(value) == "." || string(value) == "..") {
 		c.out = append(c.out, digestMark...) // servers take %2E for a dot
@@ -111,9 +116,13 @@ func (c *call) appendElement(value []byte, present, inURL bool, limit int) {
 	}
 }
 
+func alphanumeric(r rune) bool {
+	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
+}
+
 func keeps(r rune, inURL bool) bool {
 	switch {
-	case r >= 'a' && r <= 'z', r >= 'A' && r <= 'Z', r >= '0' && r <= '9':
+	case alphanumeric(r):
 		return true
 	case inURL:
 		return strings.ContainsRune(urlPunctuation, r)

@@ -94,6 +94,7 @@ func TestBadSpecs(t *testing.T) {
 		{"regex", pattern(strings.Repeat("a", 200_000)), "spec has"},
 		{"regex", pattern(strings.Repeat("a", 40_000)), "pattern has 40000 bytes"},
 		{"regex", pattern(strings.Repeat("[ab]{1000}", 100)), "too large"},
+		{"regex", pattern(strings.Repeat(".", 4000) + "a|" + strings.Repeat(".", 4000)), "more than 2000 of"},
 		{"regex", pattern(strings.Repeat("(a)", 101)), "101 groups"},
 		{"regex", pattern(strings.Repeat(`\pL`, 101)), "Unicode classes"},
 		{"regex", pattern("(?i)" + strings.Repeat(`[B-\x{1e942}]`, 100)), "ignores case"},

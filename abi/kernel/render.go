@@ -19,6 +19,8 @@ type renderer struct {
 	newline bool
 	group   bool
 
+	fixedWork int // of an event's literals and times
+
 	clock          *clock // nil when the template has no time escape
 	localTimestamp bool
 	now            int64 // milliseconds, one reading for the whole batch
@@ -57,6 +59,7 @@ func prepareRender(pairs abi.Pairs) (Kernel, abi.Pairs, error) {
 	constant := given
 	for i := range r.parts {
 		r.parts[i].limit = maxURLValue
+		r.fixedWork += 4 + len(r.parts[i].text)/8
 		constant = constant && r.parts[i].kind == literalPart
 		if r.parts[i].kind == timePart {
 			r.clock = clock
@@ -185,22 +188,24 @@ func (r *renderer) appendTemplate(c *call, in *abi.Batch, event int) bool {
 		switch p := &r.parts[i]; p.kind {
 		case literalPart:
 			c.out = append(c.out, p.text...)
+			continue // the template's length bounds these
 		case timePart:
 			start := len(c.out)
 			if c.out = r.clock.append(c.out, p.text[0]); c.out[start] == '+' && r.escape == "url" {
 				c.out = slices.Replace(c.out, start, start+1, '%', '2', 'B')
 			}
+			continue
 		case bodyPart:
 			complete = r.appendValue(c, in.Body(event), true, p.limit)
 		case headerPart:
 			value, present := in.Header(event, p.text)
 			complete = r.appendValue(c, value, present, p.limit)
 		}
-		if !complete || !c.proceed(work+len(r.parts[i].text)) {
+		if !complete || !c.proceed(work) {
 			return false
 		}
 	}
-	return true
+	return c.Spend(work + r.fixedWork)
 }
 
 func (r *renderer) millis(in *abi.Batch, event int) int64 {

@@ -43,17 +43,20 @@ func (s *splitter) Apply(dst []byte, in *abi.Batch, budget Budget) ([]byte, erro
 	c.out = append(c.out, make([]byte, abi.TablePrefixSize)...)
 	data, events, consumed := in.Data, 0, 0
 	for events < s.maxEvents && consumed < len(data) {
-		end, next := s.line(&c.Meter, data, consumed)
+		end, next := s.shortLine(data, consumed)
+		if next < 0 {
+			end, next = s.line(&c.Meter, data, consumed)
+		}
 		if next < 0 {
 			if !s.final {
 				break
 			}
 			end, next = len(data), len(data)
 		}
-		c.out = binary.LittleEndian.AppendUint64(c.out, uint64(consumed)|uint64(end-consumed)<<32)
-		c.out = binary.LittleEndian.AppendUint64(c.out, 0) // no headers
-		c.appendWord(events)
-		if !c.proceed(abi.EventSize) {
+		out := binary.LittleEndian.AppendUint64(c.out, uint64(consumed)|uint64(end-consumed)<<32)
+		out = binary.LittleEndian.AppendUint64(out, 0) // no headers
+		c.out = binary.LittleEndian.AppendUint32(out, uint32(events))
+		if !c.Spend(abi.EventSize+(next-consumed)/16) || !c.fits(0) {
 			return c.finish(false)
 		}
 		events, consumed = events+1, next
@@ -61,6 +64,22 @@ func (s *splitter) Apply(dst []byte, in *abi.Batch, budget Budget) ([]byte, erro
 	c.putWord(c.start, events)
 	c.putWord(c.start+12, consumed)
 	return c.finish(true)
+}
+
+// shortLine is line for the usual case, and returns -1 and -1 for any other.
+func (s *splitter) shortLine(data []byte, start int) (end, next int) {
+	const short = 4096
+	if len(s.lf) > 1 {
+		return -1, -1
+	}
+	switch length := bytes.IndexByte(data[start:min(start+short, len(data))], s.lf[0]); {
+	case length < 0:
+		return -1, -1
+	case length > 0 && data[start+length-1] == '\r':
+		return start + length - 1, start + length + 1
+	default:
+		return start + length, start + length + 1
+	}
 }
 
 // line returns where the line at start ends and the next begins, or -1 and -1 when it has no ending.

@@ -9,13 +9,14 @@ import (
 )
 
 const (
-	maxSourceBytes  = 32 << 10
+	maxSourceBytes  = 16 << 10
 	maxInstructions = 32 << 10
 	maxGroups       = 100
 
-	// The parser cannot be stopped, and these two are where a few bytes cost it much.
+	// The parser cannot be stopped. Its time can grow as the square of the operators, and the other two cost it much for their length.
+	maxOperators      = 2000
 	maxUnicodeClasses = 100
-	maxFoldedRanges   = 16
+	maxFoldedRanges   = 8
 )
 
 var (
@@ -27,6 +28,8 @@ func parse(source string) (*syntax.Regexp, error) {
 	switch {
 	case len(source) > maxSourceBytes:
 		return nil, fmt.Errorf("the pattern has %d bytes; the limit is %d", len(source), maxSourceBytes)
+	case operators(source) > maxOperators:
+		return nil, fmt.Errorf("the pattern has more than %d of the characters %s", maxOperators, operatorBytes)
 	case strings.Count(source, `\p`)+strings.Count(source, `\P`) > maxUnicodeClasses:
 		return nil, fmt.Errorf(`the pattern has more than %d Unicode classes such as \pL`, maxUnicodeClasses)
 	case foldFlag.MatchString(source) && len(wideRange.FindAllStringIndex(source, maxFoldedRanges+1)) > maxFoldedRanges:
@@ -42,6 +45,17 @@ func parse(source string) (*syntax.Regexp, error) {
 		return nil, fmt.Errorf("the pattern is too large: with its repeats written out it has more than %d steps. Use + or * in place of large counts", maxInstructions)
 	}
 	return tree, nil
+}
+
+const operatorBytes = `\.[-(|*+?{^$`
+
+func operators(source string) (count int) {
+	for _, b := range []byte(source) {
+		if strings.IndexByte(operatorBytes, b) >= 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // instructions is at least the size of re's program. The parser has already refused what would overflow it.
