@@ -108,8 +108,8 @@ func setAside(place store.Place) []zap.Field {
 	return append(fields, zap.String("copy", copied))
 }
 
-// start makes the channel ready for transactions.
-func (c *Channel) start(r *store.Recovery) error {
+// resume makes the log ready for more records.
+func (c *Channel) resume(r *store.Recovery) error {
 	if err := c.store.Prepare(r); err != nil {
 		return err
 	}
@@ -118,6 +118,14 @@ func (c *Channel) start(r *store.Recovery) error {
 		if err := c.addLane(d); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// start makes the channel ready for transactions.
+func (c *Channel) start(r *store.Recovery) error {
+	if err := c.resume(r); err != nil {
+		return err
 	}
 	// At once, because it is what tells an unmounted data disk from a new channel.
 	c.checkpoint()

@@ -67,6 +67,12 @@ func (s *Store) newest() *format.Checkpoint {
 	return &format.Checkpoint{}
 }
 
+// SetAside renames a checkpoint that cannot be used, and returns its new path.
+func (s *Store) SetAside(file CheckpointFile) (string, error) {
+	path := file.Path + "." + asideName
+	return path, s.Files.Rename(file.Path, path)
+}
+
 // WriteCheckpoint saves c in each checkpoint directory. A failure leaves the old one, which is as good but slower.
 func (s *Store) WriteCheckpoint(c *format.Checkpoint) error {
 	content, err := c.Encode(s.ID, s.Keys)

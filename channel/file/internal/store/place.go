@@ -49,6 +49,7 @@ func (p Place) Cover() error {
 			return err
 		}
 		if p.To >= size {
+			p.segment.Size = p.From
 			return f.Truncate(p.From)
 		}
 		if p.To-p.From < format.HeaderSize {

@@ -108,7 +108,7 @@ func (s *Store) stamp() error {
 
 // stamp writes the manifest even if nothing has changed: the last process may have died, or its sync failed, halfway.
 func (d *Dir) stamp() error {
-	if len(d.manifest.Files) >= format.MaxFileRanges+1 {
+	if len(d.manifest.Files) > format.MaxFileRanges {
 		return fmt.Errorf("%s has too many gaps between its log files", d.Path)
 	}
 	if d.stamped && len(d.store.GivenUp) == 0 {

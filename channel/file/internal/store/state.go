@@ -114,6 +114,17 @@ func (c *Cursors) Of(owner string) (values map[string][]byte, size int) {
 	return nil, 0
 }
 
+// Keys returns the number of keys of each owner that has any.
+func (c *Cursors) Keys() map[string]int {
+	keys := map[string]int{}
+	for owner, own := range c.owners {
+		if len(own.values) > 0 {
+			keys[owner] = len(own.values)
+		}
+	}
+	return keys
+}
+
 // StoredSize returns about how many bytes the cursors take in a summary.
 func (c *Cursors) StoredSize() int64 { return c.stored }
 
