@@ -2,9 +2,11 @@ package file
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,4 +136,47 @@ func tree(t testing.TB, root string) map[string]string {
 		return err
 	}))
 	return files
+}
+
+func endedContext(t *testing.T) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	return ctx
+}
+
+func wantOnDisk(t *testing.T, root string, texts map[string]bool) {
+	t.Helper()
+	all := strings.Join(slices.Collect(maps.Values(tree(t, root))), "")
+	for text, want := range texts {
+		if strings.Contains(all, text) != want {
+			t.Errorf("%q is on the disk: %t", text, !want)
+		}
+	}
+}
+
+// locate returns where text is stored in the clear under root.
+func locate(t *testing.T, root, text string) (path string, offset int) {
+	t.Helper()
+	for path, content := range tree(t, root) {
+		if offset := strings.Index(content, text); offset >= 0 && strings.HasSuffix(path, ".wal") {
+			return path, offset
+		}
+	}
+	t.Fatalf("%q is not in the log", text)
+	return "", 0
+}
+
+func edit(t *testing.T, path string, change func([]byte) []byte) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, change(content), 0o600))
+}
+
+func flip(t *testing.T, path string, offset int) {
+	t.Helper()
+	edit(t, path, func(p []byte) []byte {
+		p[offset] ^= 0x10
+		return p
+	})
 }

@@ -34,33 +34,48 @@ func (c *Channel) stocked(l *lane) bool {
 	return len(l.spares()) >= spareFiles && !slices.ContainsFunc(l.spares(), func(f *logFile) bool { return f.allocated < reserve })
 }
 
+// hasSpare reports whether a full disk leaves somewhere to roll to. It needs mu.
+func (c *Channel) hasSpare(l *lane) bool {
+	return len(l.spares()) > 0 && l.spares()[0].allocated >= c.reserve()/2
+}
+
+// needs returns the space that r wants in the active file. The last of the reserve is kept for
+// summaries, since nothing can be deleted without one. It needs mu.
+func (c *Channel) needs(l *lane, r *record) int64 {
+	if r.internal || c.hasSpare(l) {
+		return r.header.Size()
+	}
+	return r.header.Size() + c.reserve()/4
+}
+
 // mustRoll lets a record that is no put pass max_file_size sooner than use up a spare. It needs mu.
-func (c *Channel) mustRoll(l *lane, size int64, put bool) bool {
+func (c *Channel) mustRoll(l *lane, r *record) bool {
 	f := l.current()
-	return f.sealed || !f.empty() && f.end+size > c.config.MaxFileSize && (put || c.stocked(l) || f.end > maxFileSize)
+	return f.sealed || !f.empty() && f.end+r.header.Size() > c.config.MaxFileSize && (r.isPut() || c.stocked(l) || f.end > maxFileSize)
 }
 
 // fits reports whether r can go into l with no more ado. It needs mu.
 func (c *Channel) fits(l *lane, r *record, now time.Time) bool {
-	size, put := r.header.Size(), r.isPut()
-	if put && (!c.stocked(l) || c.config.MinimumRequiredSpace > 0 && (l.credit < size || now.After(l.creditEnd))) {
+	if r.isPut() && (!c.stocked(l) || c.config.MinimumRequiredSpace > 0 && (l.credit < r.header.Size() || now.After(l.creditEnd))) {
 		return false
 	}
-	return !c.mustRoll(l, size, put) && l.current().end+size <= l.current().allocated
+	return !c.mustRoll(l, r) && l.current().end+c.needs(l, r) <= l.current().allocated
 }
 
 // findSpace works towards making r fit, and gives the turn to the first lane where that succeeds.
 // It needs mu, and releases it meanwhile.
 func (c *Channel) findSpace(r *record) (err error) {
-	size, put, first := r.header.Size(), r.isPut(), c.turn
+	first := c.turn
 	for i := range c.lanes {
 		turn := (first + i) % len(c.lanes)
 		l := c.lanes[turn]
-		err = c.unlocked(func() error { return c.makeSpace(l, size, put) })
+		err = c.unlocked(func() error {
+			return c.change(l, func() error { return c.makeSpace(l, r) })
+		})
 		if c.fault != nil || c.closed && !r.internal {
 			return c.usable()
 		}
-		if put {
+		if r.isPut() {
 			c.setStarved(l, err)
 		}
 		if err == nil {
@@ -100,34 +115,32 @@ func (c *Channel) change(l *lane, work func() error) error {
 	return err
 }
 
-func (c *Channel) makeSpace(l *lane, size int64, put bool) error {
-	return c.change(l, func() error {
-		if put {
-			if err := c.measureSpace(l, size); err != nil {
-				return err
-			}
+// makeSpace takes one step towards making a record fit into l. It needs l.changing.
+func (c *Channel) makeSpace(l *lane, r *record) error {
+	if r.isPut() {
+		if err := c.measureSpace(l, r.header.Size()); err != nil {
+			return err
 		}
-		if put || len(l.spares()) == 0 {
-			if err := c.restock(l); put && err != nil || store.IsFinal(err) {
-				return err
-			}
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.mustRoll(l, size, put) {
-			if len(l.spares()) == 0 {
-				return fmt.Errorf("cannot start a new log file in %s", l.dir.Path)
-			}
-			c.roll(l)
-			return nil
-		}
-		err := c.grow(l.current(), size)
-		if disk.IsFull(err) && !put && len(l.spares()) > 0 && !l.current().empty() {
-			c.roll(l)
-			return nil
-		}
+	}
+	// Spares come first, so that space that upkeep has freed goes back into the reserve.
+	if err := c.restock(l); r.isPut() && err != nil || store.IsFinal(err) {
 		return err
-	})
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.mustRoll(l, r) {
+		if len(l.spares()) == 0 {
+			return fmt.Errorf("cannot start a new log file in %s", l.dir.Path)
+		}
+		c.roll(l)
+		return nil
+	}
+	err := c.grow(l.current(), c.needs(l, r))
+	if disk.IsFull(err) && !r.isPut() && c.hasSpare(l) && !l.current().empty() {
+		c.roll(l)
+		return nil
+	}
+	return err
 }
 
 // measureSpace needs l.changing.
@@ -190,8 +203,10 @@ func (c *Channel) restock(l *lane) error {
 				return err
 			}
 		}
-		if err := c.allocate(l.spares()[i], reserve); err != nil {
-			return err
+		for _, size := range [...]int64{reserve / 2, reserve} {
+			if err := c.allocate(l.spares()[i], size); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

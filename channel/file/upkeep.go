@@ -125,7 +125,7 @@ func (c *Channel) finishFiles(l *lane, thorough bool) (dead []*logFile) {
 	c.mu.Lock()
 	f := l.current()
 	wanted := f.sealed || f.positions.Len() > 0 && l.starved || thorough && f.end >= worthRolling
-	if wanted && c.consumed(f) && len(l.spares()) > 0 {
+	if wanted && c.consumed(f) && c.hasSpare(l) {
 		c.roll(l)
 	}
 	var finished []logFile
