@@ -1,0 +1,169 @@
+package records
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// Entry is what a source remembers of one file, under a key of its cursor. The value is unsigned varints, then text:
+//
+//	version | inode | created | size | modified | read | done | position | path
+//
+// It has no device number, as those change when a machine restarts.
+type Entry struct {
+	Path    string
+	Inode   uint64
+	Created int64 // 0 when unknown
+	Progress
+
+	key string // empty until it is saved
+}
+
+// Progress is the part of an Entry that moves with the events.
+type Progress struct {
+	Position       Position
+	Done           bool  // nothing is left to read while the file has this Size and Modified
+	Size, Modified int64 // of the file when it was last read
+	Read           int64 // when that was, in Unix nanoseconds
+}
+
+const entryVersion = 1
+
+// Unchanged reports whether the file is as it was when it was last read.
+func (p *Progress) Unchanged(info *sdk.FileInfo) bool {
+	return p.Size == info.Size && p.Modified == info.Modified.UnixNano()
+}
+
+// Predates reports whether the entry is of an earlier file that had the same inode.
+func (e *Entry) Predates(created int64) bool {
+	return e.Created != 0 && created != 0 && e.Created != created
+}
+
+func (e *Entry) append(dst []byte) []byte {
+	done := int64(0)
+	if e.Done {
+		done = 1
+	}
+	dst = AppendNumbers(dst, entryVersion, int64(e.Inode), e.Created, e.Size, e.Modified, e.Read, done)
+	return append(e.Position.Append(dst), e.Path...)
+}
+
+func decodeEntry(key string, value []byte) (*Entry, bool) {
+	d := Decoder{Rest: value}
+	if d.Number() != entryVersion {
+		return nil, false
+	}
+	e := &Entry{key: key, Inode: uint64(d.Number()), Created: d.Number()}
+	e.Size, e.Modified, e.Read, e.Done = d.Number(), d.Number(), d.Number(), d.Number() != 0
+	e.Position = d.Position()
+	e.Path = string(d.Rest)
+	return e, !d.Failed
+}
+
+// Ledger commits events together with the entries of their files.
+// When that fails, each entry goes back to the progress that was committed; other changes wait for the next commit.
+type Ledger struct {
+	Sender Sender
+	// Blamed is the entry whose event the last DamageError was about.
+	Blamed *Entry
+
+	lastKey int64
+	changed map[string]*Entry // nil to delete
+	undo    []undo
+	value   []byte
+}
+
+type undo struct {
+	entry *Entry
+	to    Progress
+}
+
+const entryPrefix = "file/"
+
+// Load returns the entries in a cursor, oldest first.
+func (l *Ledger) Load(cursor map[string][]byte) (entries []*Entry, err error) {
+	l.changed = map[string]*Entry{}
+	for key, value := range cursor {
+		digits, isEntry := strings.CutPrefix(key, entryPrefix)
+		if !isEntry {
+			continue
+		}
+		number, err := strconv.ParseInt(digits, 10, 64)
+		e, ok := decodeEntry(key, value)
+		if err != nil || !ok {
+			return nil, errors.New("the cursor's key " + strconv.Quote(key) + " was written by a newer version or another plugin: rename the source to start afresh")
+		}
+		entries, l.lastKey = append(entries, e), max(l.lastKey, number)
+	}
+	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Or(cmp.Compare(a.Read, b.Read), cmp.Compare(a.key, b.key)) })
+	return entries, nil
+}
+
+// Save makes the next commit store the entry as it is then.
+func (l *Ledger) Save(e *Entry) {
+	if e.key == "" {
+		l.lastKey++
+		e.key = entryPrefix + strconv.FormatInt(l.lastKey, 10)
+	}
+	l.changed[e.key] = e
+}
+
+// Forget makes the next commit delete the entry.
+func (l *Ledger) Forget(e *Entry) {
+	if e.key != "" {
+		l.changed[e.key], e.key = nil, ""
+	}
+}
+
+// Advance puts a step's events and moves the entry behind them. info is from before the step was read.
+func (l *Ledger) Advance(e *Entry, step *Step, info *sdk.FileInfo, done bool) error {
+	if step.Batch.Len() > 0 {
+		l.Blamed = e
+	} else if step.Position.Offset == e.Position.Offset && step.Position.Print.End == e.Position.Print.End && !done && !e.Done {
+		e.Position = step.Position // only its timers differ
+		return nil
+	}
+	l.undo = append(l.undo, undo{e, e.Progress})
+	e.Progress = Progress{step.Position, done, info.Size, info.Modified.UnixNano(), time.Now().UnixNano()}
+	l.Save(e)
+	return l.settle(l.Sender.Put(step))
+}
+
+// Commit returns the errors of Sender.Commit.
+func (l *Ledger) Commit() error {
+	for key, e := range l.changed {
+		if l.value = l.value[:0]; e != nil {
+			l.value = e.append(l.value)
+		}
+		if err := l.Sender.SetCursor(key, l.value); err != nil {
+			return l.settle(err)
+		}
+	}
+	err := l.settle(l.Sender.Commit())
+	if err == nil {
+		l.undo = l.undo[:0]
+		if len(l.changed) > 0 {
+			l.changed = map[string]*Entry{} // a cleared map would stay as slow to walk as it once was large
+		}
+	}
+	return err
+}
+
+// Uncommitted reports whether some entry is ahead of what has been committed.
+func (l *Ledger) Uncommitted() bool { return len(l.undo) > 0 }
+
+func (l *Ledger) settle(err error) error {
+	if err != nil {
+		for _, u := range slices.Backward(l.undo) {
+			u.entry.Progress = u.to
+		}
+		l.undo = l.undo[:0]
+	}
+	return err
+}

@@ -1,0 +1,250 @@
+// Package records turns bytes into events, for the sources that read files and streams.
+//
+// A Reader keeps nothing about an input between calls: the Position says it all. So one Reader serves
+// any number of files, and going back after a failed commit or a crash is only a matter of using an older Position.
+package records
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+const (
+	minWindow = 4 << 10
+	maxWindow = 64 << 20 // more than any Options need
+	maxLines  = 1 << 15  // of one window
+)
+
+// The headers that mark an event as something other than a whole record.
+const (
+	headerTruncated = "truncated"
+	headerPartial   = "partial"
+	headerMalformed = "malformed"
+)
+
+// ErrChanged says that the input no longer has the bytes that were read from it.
+var ErrChanged = errors.New("the content has changed")
+
+// Input is what a Reader reads. ReadAt gives fewer bytes than asked only at the input's present end or with an error,
+// and may give io.EOF with none.
+type Input interface {
+	ReadAt(p []byte, offset int64) (int, error)
+}
+
+// Reader cuts inputs into events.
+type Reader struct {
+	// IdleTimeout is how long a line with no ending may wait for one. At 0 it waits for the input's end.
+	IdleTimeout time.Duration
+	// SkipHole passes over zeros at an input's start, which a truncation leaves when the writer does not append.
+	SkipHole bool
+
+	options  Options
+	now      func() time.Time
+	charsets [len(byteOrderMarks)]*charset
+	assembly *assembly // nil when each line is an event as it stands
+
+	size, maxSize  int // of the next window, and of the largest
+	buffer         []byte
+	lines, decoded sdk.Batch
+}
+
+// NewReader checks the options. Call it from Configure.
+func NewReader(options Options) (r *Reader, err error) {
+	r = &Reader{options: options, now: time.Now, size: sdk.BatchBytes}
+	// Room for the longest line when each character takes four bytes, or is wrapped and escaped.
+	r.maxSize = 4*max(int(options.MaxLineLength), sdk.BatchBytes) + minWindow
+	if r.charsets[0], err = newCharset(options.Charset); err != nil {
+		return nil, sdk.OptionError("charset", err)
+	}
+	if options.Format != "text" || options.Multiline != nil || options.ByteOffsetHeader {
+		r.assembly, err = newAssembly(&r.options)
+	}
+	return r, err
+}
+
+// Step is the result of Next.
+type Step struct {
+	Batch    *sdk.Batch // valid until the reader's next use
+	Position Position   // to be committed with Batch
+	AtEnd    bool       // there is no more until the input grows or Due comes
+	Size     int64      // with AtEnd, the input's
+	Due      time.Time  // with AtEnd, when something that is held back stops waiting; zero when it waits for good
+	Held     []byte     // with AtEnd, the input from Position.Needs on; valid like Batch
+
+	truncated, partial, malformed int
+}
+
+// Drained reports whether all that the input has now is in events.
+func (s *Step) Drained() bool { return s.AtEnd && s.Position.Offset == s.Size }
+
+func (s *Step) wakeBy(due time.Time) {
+	if s.Due.IsZero() || due.Before(s.Due) {
+		s.Due = due
+	}
+}
+
+// window is a run of an input's bytes that starts a sample before the position.
+type window struct {
+	bytes []byte
+	start int64
+	last  bool // it reaches the input's present end
+	final bool // and the input will not grow
+	full  bool // no window holds more
+}
+
+func (w *window) end() int64 { return w.start + int64(len(w.bytes)) }
+
+func (w *window) from(offset int64) []byte { return w.bytes[offset-w.start:] }
+
+func (w *window) sample(end int64) []byte {
+	return w.bytes[max(end-sampleSize, 0)-w.start : end-w.start]
+}
+
+// Next returns up to limit events from a position. With final, the input will not grow, so nothing is held back.
+// After a failure of the input it still returns the whole records before it.
+func (r *Reader) Next(in Input, from Position, limit int, final bool) (Step, error) {
+	ahead := int(from.Print.End - from.Offset)
+	for size := ahead + r.size; ; size *= 4 {
+		size = max(min(size, r.maxSize), ahead)
+		w, failure := r.read(in, &from, size)
+		w.final, w.full = w.last && final, size >= r.maxSize && !w.last && failure == nil
+		if w.end() < from.Print.End && failure != nil {
+			return Step{}, failure
+		}
+		if w.end() < from.Print.End || !from.Fresh() && hashOf(w.sample(from.Print.End)) != from.Print.tail {
+			return Step{}, ErrChanged
+		}
+		step := Step{Batch: &r.lines, Position: from, AtEnd: w.last, Size: w.end()}
+		r.lines.Reset()
+		if err := r.cut(&step, &w, limit); err != nil {
+			return Step{}, err
+		}
+		step.Position.catchUp(&w)
+		moved := step.Position.Offset > from.Offset || step.Position.Print.End > from.Print.End || step.Batch.Len() > 0
+		if moved || w.last || w.full {
+			r.adapt(&step, &from, limit)
+			step.Held = w.from(step.Position.Needs())
+			return step, nil
+		}
+		if failure != nil {
+			return Step{}, failure
+		}
+	}
+}
+
+// read takes the bytes and the sample that vouches for them in one call, so that no truncation falls between the two.
+func (r *Reader) read(in Input, from *Position, size int) (window, error) {
+	w := window{start: from.Needs()}
+	size += int(from.Offset - w.start)
+	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
+	n, err := in.ReadAt(r.buffer, w.start)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	w.bytes, w.last = r.buffer[:n], n < size && err == nil
+	return w, err
+}
+
+// adapt keeps a small batch_size from reading a large window for each batch.
+func (r *Reader) adapt(step *Step, from *Position, limit int) {
+	if step.Batch.Len() >= limit {
+		used := int(step.Position.Print.End - from.Print.End)
+		r.size = min(max(used+used/4, minWindow), sdk.BatchBytes)
+	} else if !step.AtEnd {
+		r.size = min(4*r.size, sdk.BatchBytes)
+	}
+}
+
+// catchUp makes the fingerprint cover every line that is in an event.
+func (p *Position) catchUp(w *window) {
+	end := p.Offset
+	for i := range p.streams {
+		if s := &p.streams[i]; s.done <= p.Offset {
+			s.done = 0
+		} else {
+			end = max(end, s.done)
+		}
+	}
+	for p.Print.End < end {
+		next := p.Print.next(end)
+		p.Print.add(next, w.sample(next))
+	}
+}
+
+// cut finds the window's lines, and moves the step's position past those that become events.
+func (r *Reader) cut(step *Step, w *window, limit int) error {
+	p := &step.Position
+	if p.Offset == 0 && !r.begin(p, w) {
+		return nil
+	}
+	c, err := r.charsetOf(p.mark)
+	if err != nil {
+		return err
+	}
+	start := p.Offset
+	if err := r.reachLine(p, w, c); err != nil || p.line != lineStart {
+		return err
+	}
+	w.full = w.full && p.Offset == start
+	found, err := r.split(step, w, c)
+	if err != nil || r.lines.Len() == 0 {
+		return err
+	}
+	if r.assembly != nil {
+		return r.assemble(step, found, limit)
+	}
+	return r.takeLines(step, found, limit)
+}
+
+// begin passes over what precedes the first line, and reports whether there were enough bytes to tell.
+func (r *Reader) begin(p *Position, w *window) bool {
+	if r.SkipHole && bytes.HasPrefix(w.bytes, make([]byte, 8)) {
+		p.line = lineHole
+		return true
+	}
+	mark, known := findMark(w.bytes, w.final)
+	p.mark, p.Offset = mark, int64(len(byteOrderMarks[mark].bytes))
+	return known
+}
+
+// reachLine moves to the start of a line, if the window has it.
+func (r *Reader) reachLine(p *Position, w *window, c *charset) error {
+	data, skip := w.from(p.Offset), 0
+	switch p.line {
+	case lineHole:
+		rest := bytes.TrimLeft(data, "\x00")
+		if skip = len(c.whole(data[:len(data)-len(rest)])); len(rest) > 0 {
+			p.line = lineStart
+		}
+	case lineCut:
+		if _, err := c.splitter.Split(&r.lines, data, false); err != nil {
+			return err
+		}
+		if skip = len(c.whole(data)); r.lines.Len() > 0 {
+			skip, p.line = c.splitter.End(1), lineStart
+		} else if w.final {
+			skip = len(data)
+		}
+		r.lines.Reset()
+	case lineSent: // an ending that comes late is no blank line
+		switch {
+		case bytes.HasPrefix(data, c.lf):
+			skip = len(c.lf)
+		case bytes.HasPrefix(data, c.crlf):
+			skip = len(c.crlf)
+		case len(data) == 0 || bytes.HasPrefix(c.crlf, data) || bytes.HasPrefix(c.lf, data):
+			if w.final {
+				p.Offset += int64(len(data))
+			}
+			return nil
+		}
+		p.line = lineStart
+	}
+	p.Offset += int64(skip)
+	return nil
+}

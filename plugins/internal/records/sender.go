@@ -1,0 +1,122 @@
+package records
+
+import (
+	"errors"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// ErrSmaller says that a transaction was too large and the next will be smaller. Go back and read again.
+var ErrSmaller = errors.New("the transaction was too large")
+
+// Sender gathers steps, of one input or many, in a transaction. After any error the transaction is gone,
+// and the source goes back to the positions of its last Commit. A DamageError concerns the one event that was put.
+type Sender struct {
+	// Patient keeps Commit waiting for room while the agent stops, for input that cannot be read again.
+	Patient bool
+
+	tx                            *sdk.Transaction
+	events, bytes                 int
+	truncated, partial, malformed int
+
+	limit    int // on events, when it is below the batch size
+	commits  int // since the limit changed
+	patience int // the commits after which a higher limit is tried
+}
+
+// Room returns how many more events the transaction takes.
+func (s *Sender) Room() int {
+	if s.bytes >= sdk.BatchBytes/2 {
+		return 0
+	}
+	if s.limit > 0 {
+		return s.limit - s.events
+	}
+	return max(sdk.Self().BatchSize, 1) - s.events
+}
+
+func (s *Sender) begin() (err error) {
+	if s.tx == nil {
+		s.tx, err = sdk.Begin()
+	}
+	return err
+}
+
+// Put adds a step's events.
+func (s *Sender) Put(step *Step) error {
+	if step.Batch.Len() == 0 {
+		return nil
+	}
+	s.events, s.bytes = s.events+step.Batch.Len(), s.bytes+step.Batch.Size()
+	s.truncated, s.partial, s.malformed = s.truncated+step.truncated, s.partial+step.partial, s.malformed+step.malformed
+	err := s.begin()
+	for err == nil {
+		if err = s.tx.Put(step.Batch); !errors.Is(err, sdk.ErrThrottled) {
+			break
+		}
+		err = sdk.Sleep(50 * time.Millisecond)
+	}
+	return s.check(err)
+}
+
+// SetCursor stores a key with the commit; an empty value deletes it.
+func (s *Sender) SetCursor(key string, value []byte) error {
+	err := s.begin()
+	if err == nil {
+		err = s.tx.SetCursor(key, value)
+	}
+	if err != nil {
+		s.Rollback()
+	}
+	return err
+}
+
+// Commit waits while a channel is full.
+func (s *Sender) Commit() error {
+	if s.tx == nil {
+		return nil
+	}
+	err := s.tx.Commit()
+	for errors.Is(err, sdk.ErrFull) || errors.Is(err, sdk.ErrThrottled) || s.Patient && errors.Is(err, sdk.ErrStopping) {
+		err = s.tx.Commit()
+	}
+	if err != nil {
+		return s.check(err)
+	}
+	sdk.Count("truncated_lines", s.truncated)
+	sdk.Count("partial_lines", s.partial)
+	sdk.Count("malformed_lines", s.malformed)
+	if s.commits++; s.limit > 0 && s.commits >= s.patience {
+		if s.limit, s.commits, s.patience = 2*s.limit, 0, s.patience+s.patience/2; s.limit >= sdk.Self().BatchSize {
+			s.limit = 0
+		}
+	}
+	s.Rollback()
+	return nil
+}
+
+// Rollback forgets what was put since the last Commit.
+func (s *Sender) Rollback() {
+	if s.tx != nil {
+		s.tx.Rollback()
+	}
+	s.tx, s.events, s.bytes, s.truncated, s.partial, s.malformed = nil, 0, 0, 0, 0, 0
+}
+
+func (s *Sender) check(err error) error {
+	if err == nil {
+		return nil
+	}
+	events := s.events
+	s.Rollback()
+	switch {
+	case !errors.Is(err, sdk.ErrTooLarge) || events == 0:
+		return err
+	case events == 1:
+		s.limit = 0
+		return &DamageError{"one event is too large for the channel: " + err.Error()}
+	}
+	s.limit, s.commits, s.patience = events/2, 0, max(s.patience, 32)
+	return ErrSmaller
+}
