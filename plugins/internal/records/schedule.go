@@ -38,6 +38,7 @@ type Trouble struct {
 	message string
 	info    sdk.FileInfo
 	retry   time.Time // zero when only a change of the file can help
+	retried bool
 }
 
 // Report logs an error, unless it is the one from last time.
@@ -54,6 +55,13 @@ func (t *Trouble) Report(path string, info *sdk.FileInfo, err error) {
 	if _, damaged := errors.AsType[*DamageError](err); !damaged {
 		t.retry = time.Now().Add(5 * time.Second)
 	}
+}
+
+// Over reports, once, that a file that had trouble is worth another try.
+func (t *Trouble) Over(info *sdk.FileInfo) bool {
+	over := t.message != "" && !t.retried && !t.Lasts(info)
+	t.retried = t.retried || over
+	return over
 }
 
 // Lasts reports whether trying the file now would be in vain.

@@ -1,0 +1,167 @@
+package taildir
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/records"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// startedKey is in the cursor once the first start has placed its files. Files that come later are read whole.
+const startedKey = "started"
+
+// firstStart holds the files that do not begin at their start.
+type firstStart struct{ places []place }
+
+type place struct {
+	file   *file
+	offset int64
+}
+
+func (s *source) planFirstStart() *firstStart {
+	saved := map[uint64][]flumePosition{}
+	for _, p := range s.flume {
+		saved[p.inode] = append(saved[p.inode], p)
+	}
+	var plan firstStart
+	used := 0
+	for _, f := range s.files {
+		var offset int64
+		if s.SkipToEnd {
+			offset = f.info.Size
+		}
+		for _, p := range saved[f.Inode] {
+			if p.isAbout(f) {
+				offset, used = p.offset, used+1
+			}
+		}
+		if offset > 0 && offset <= f.info.Size && f.blank() {
+			plan.places = append(plan.places, place{f, offset})
+		}
+	}
+	if len(s.flume) > 0 {
+		sdk.Info(strconv.Itoa(used) + " of the " + strconv.Itoa(len(s.flume)) + " entries of position_file match a file by inode and name")
+	}
+	return &plan
+}
+
+// placeFiles does a part of the first start in each call.
+func (s *source) placeFiles() error {
+	plan := s.starting
+	for start := time.Now(); len(plan.places) > 0; plan.places = plan.places[1:] {
+		if time.Since(start) > 200*time.Millisecond {
+			return nil
+		}
+		if p := plan.places[0]; s.placeFile(p.file, p.offset) != nil {
+			sdk.Warn(p.file.path + " cannot be read now, so it will be read from its start")
+		}
+	}
+	if err := s.ledger.Sender.SetCursor(startedKey, []byte{1}); err != nil {
+		return err
+	}
+	if err := s.ledger.Commit(); err != nil {
+		return err
+	}
+	s.starting = nil
+	return nil
+}
+
+func (s *source) placeFile(f *file, offset int64) (err error) {
+	if err := s.reach(f); err != nil {
+		return err
+	}
+	if _, err := s.check(f); err != nil {
+		return err
+	}
+	f.Progress = records.Progress{Size: offset, Read: time.Now().UnixNano()}
+	if f.content.Compressed() {
+		f.Done = offset == f.info.Size
+	} else if f.Position, err = s.reader.Seek(&f.content, offset); err != nil {
+		return err
+	}
+	s.ledger.Save(f.Entry)
+	return nil
+}
+
+// flumePosition is an element of Flume's position file, such as {"inode":9987222,"pos":29,"file":"/abs/app.log"}.
+type flumePosition struct {
+	inode  uint64
+	offset int64
+	name   string
+}
+
+// isAbout allows for a rotation since Flume stopped, and for a folder that is mounted elsewhere.
+func (p *flumePosition) isAbout(f *file) bool {
+	name := baseName(f.path)
+	return name == p.name || name == unpackedName(name) && (stem(name) == stem(p.name) || slices.Contains(originals(name), p.name))
+}
+
+func parseFlumePositions(text []byte) ([]flumePosition, error) {
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))
+	if len(text) == 0 {
+		return nil, nil
+	}
+	var objects sdk.Batch
+	if err := splitArray(text, &objects); err != nil {
+		return nil, err
+	}
+	parser, err := sdk.NewJSON("inode", "pos", "file")
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(&objects)
+	if err != nil {
+		return nil, err
+	}
+	positions := make([]flumePosition, objects.Len())
+	for i := range positions {
+		inode, inodeErr := parseInode(string(parsed.Field(i, 0).Text))
+		offset, offsetErr := strconv.ParseInt(string(parsed.Field(i, 1).Text), 10, 64)
+		path := parsed.Field(i, 2)
+		if inodeErr != nil || offsetErr != nil || offset < 0 || path.Kind != sdk.JSONString {
+			return nil, errors.New("element " + strconv.Itoa(i+1) + ` is not of the form {"inode":7,"pos":29,"file":"/var/log/app.log"}`)
+		}
+		positions[i] = flumePosition{inode, offset, baseName(string(path.Text))}
+	}
+	return positions, nil
+}
+
+// parseInode takes the negative numbers as which Java writes large inodes.
+func parseInode(text string) (uint64, error) {
+	if signed, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return uint64(signed), nil
+	}
+	return strconv.ParseUint(text, 10, 64)
+}
+
+// splitArray adds an event for each object of a JSON array, and leaves judging them to the json kernel.
+func splitArray(text []byte, objects *sdk.Batch) error {
+	if text[0] != '[' || text[len(text)-1] != ']' {
+		return errors.New("it is not a whole JSON array in UTF-8; copy it again once Flume has stopped")
+	}
+	depth, start, quoted := 0, 1, false
+	for i := 1; i < len(text)-1; i++ {
+		switch c := text[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		case c == ',' && depth == 0:
+			objects.Add(text[start:i])
+			start = i + 1
+		}
+	}
+	if last := bytes.TrimSpace(text[start : len(text)-1]); len(last) > 0 {
+		objects.Add(last)
+	}
+	return nil
+}

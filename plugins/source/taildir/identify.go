@@ -1,0 +1,187 @@
+package taildir
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/records"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// survey holds fingerprints of a new file. It may take many turns, when the file is compressed.
+type survey struct {
+	size    int64                         // of the file that it is about
+	prints  map[int64]records.Fingerprint // by the offset asked for; that at records.End is of all of it
+	running records.Fingerprint
+}
+
+func (v *survey) take(content *records.Content, offset int64) error {
+	if _, taken := v.prints[offset]; taken {
+		return nil
+	}
+	if v.running.End > offset {
+		v.running = records.Fingerprint{}
+	}
+	if err := content.Sample(&v.running, offset); err != nil {
+		return err
+	}
+	v.prints[offset] = v.running
+	return nil
+}
+
+// identify finds out whether a file that has not been read is a copy or an archive of one that has.
+// It takes both a name that rotation could have given and the same content, as logs often start alike.
+func (s *source) identify(f *file) error {
+	relatives := s.relatives(f)
+	if len(relatives) == 0 {
+		f.survey = nil
+		return nil
+	}
+	if s.ledger.Uncommitted() {
+		if err := s.commit(); err != nil {
+			return err
+		}
+	}
+	if err := s.surveyAgainst(f, relatives); err != nil {
+		return err
+	}
+	if original := f.lostOriginal(relatives); original != nil {
+		return s.inherit(f, original)
+	}
+	for _, other := range relatives {
+		if err := s.compareLive(f, other); err != nil {
+			return err
+		}
+	}
+	f.survey = nil
+	return nil
+}
+
+// relatives returns the entries of which a file may be a copy, going by names.
+func (s *source) relatives(f *file) []*file {
+	name, folder := baseName(f.path), folderOf(f.path)
+	names := originals(name)
+	stems := []string{stem(name)}
+	for _, original := range names {
+		if key := stem(original); !slices.Contains(stems, key) {
+			stems = append(stems, key)
+		}
+	}
+	var near, far []*file
+	atHome := false // the log itself is in this folder, so this is no folder for old files
+	for _, key := range stems {
+		if !f.content.Compressed() && !slices.ContainsFunc(names, func(n string) bool { return stem(n) == key }) {
+			continue
+		}
+		for _, other := range s.families[key] {
+			original := slices.Contains(names, baseName(other.Path))
+			switch {
+			case other == f || !original && !(f.content.Compressed() && key == stems[0]):
+			case folderOf(other.Path) == folder:
+				near, atHome = append(near, other), atHome || original && baseName(other.Path) == key
+			case original:
+				far = append(far, other)
+			}
+		}
+	}
+	const maxFar = 16
+	if atHome || len(far) > maxFar {
+		return near
+	}
+	return append(near, far...)
+}
+
+func (s *source) surveyAgainst(f *file, relatives []*file) error {
+	if f.survey == nil || f.survey.size != f.info.Size {
+		f.survey = &survey{size: f.info.Size, prints: map[int64]records.Fingerprint{}}
+	}
+	offsets := []int64{records.End}
+	for _, other := range relatives {
+		if other.lost {
+			offsets = append(offsets, other.Position.Print.End)
+		}
+	}
+	slices.Sort(offsets)
+	for _, offset := range offsets {
+		if err := f.survey.take(&f.content, offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lostOriginal returns the latest lost entry whose content the file starts with. A copy may also be shorter than that,
+// when lines were read between the copying and the truncation.
+func (f *file) lostOriginal(relatives []*file) (latest *file) {
+	whole := f.survey.prints[records.End]
+	for _, other := range relatives {
+		read := &other.Position.Print
+		if !other.lost || read.End == 0 && !other.held.isStartOf(&f.content) {
+			continue
+		}
+		same := f.survey.prints[read.End] == *read
+		shorter := read.MayStartWith(&whole) && f.info.Modified.UnixNano() <= other.Read
+		if (same || shorter) && (latest == nil || latest.Read < other.Read) {
+			latest = other
+		}
+	}
+	return latest
+}
+
+func (s *source) inherit(f, original *file) error {
+	defer s.drop(original)
+	if whole := f.survey.prints[records.End]; original.Position.Offset >= whole.End {
+		return s.markRead(f, whole)
+	}
+	f.Progress, f.survey, f.rotated, f.finished = original.Progress, nil, true, true
+	f.Done = false
+	s.ledger.Save(f.Entry)
+	return nil
+}
+
+func (s *source) markRead(f *file, whole records.Fingerprint) error {
+	f.Progress = records.Progress{
+		Position: records.Position{Offset: whole.End, Print: whole},
+		Done:     true, Size: f.survey.size, Modified: f.info.Modified.UnixNano(), Read: time.Now().UnixNano(),
+	}
+	f.survey, f.drained = nil, true
+	s.ledger.Save(f.Entry)
+	return errNothing
+}
+
+// compareLive returns nil when f is no copy of another file that is being followed.
+// A copy is never read: it waits until the original has been read as far, or is lost.
+func (s *source) compareLive(f, other *file) error {
+	if other.lost || other.trouble.Lasts(&other.info) {
+		return nil
+	}
+	if err := s.reach(other); errors.Is(err, errMoved) && !sdk.Self().Once {
+		s.schedule.Hasten(time.Now())
+		return errLater
+	} else if err != nil {
+		return nil //nolint:nilerr // it is reported in the other file's turn
+	}
+	whole, same := f.survey.prints[records.End], false
+	if !other.content.Compressed() {
+		same, _ = other.content.StartsWith(&whole)
+	}
+	// Checking after comparing leaves no moment at which a truncation could go unseen.
+	if previous, _ := s.check(other); previous != nil {
+		s.queue.remove(other)
+		s.queue.push(other)
+		return errPassed
+	}
+	switch {
+	case !same:
+		return s.reach(f) // it may have been closed to make room
+	case other.Position.Offset >= whole.End:
+		return s.markRead(f, whole)
+	case other.lane == nil:
+		return errLater
+	}
+	s.queue.remove(f)
+	s.queue.push(f)
+	s.rest(f)
+	return errPassed
+}

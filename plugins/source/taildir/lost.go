@@ -1,0 +1,84 @@
+package taildir
+
+import (
+	"slices"
+)
+
+// How many lost entries are kept, of one path and in all.
+const (
+	maxLostOfPath = 8
+	maxLost       = 10000
+)
+
+// lostFiles are the entries that no file has now. A copy may take one over, or its file may come back.
+type lostFiles struct {
+	all     []*file // oldest first; until the next prune, also those that have been found
+	byInode map[uint64][]*file
+	added   bool // since the last prune
+}
+
+func (l *lostFiles) add(f *file) {
+	f.lost, l.all, l.added = true, append(l.all, f), true
+	l.index(f)
+}
+
+func (l *lostFiles) index(f *file) {
+	if l.byInode == nil {
+		l.byInode = map[uint64][]*file{}
+	}
+	if f.Inode != 0 {
+		l.byInode[f.Inode] = append(l.byInode[f.Inode], f)
+	}
+}
+
+// find guesses which entry is about a file, by its inode and then its path.
+func (l *lostFiles) find(inode uint64, path string) (found *file) {
+	for _, f := range l.byInode[inode] {
+		if f.lost && (found == nil || found.Path != path || f.Path == path) {
+			found = f
+		}
+	}
+	return found
+}
+
+// drop is for a lost entry that is of no more use.
+func (s *source) drop(f *file) {
+	f.lost = false
+	s.leave(f)
+	s.ledger.Forget(f.Entry)
+}
+
+// prune follows a listing.
+func (s *source) prune() {
+	l := &s.lost
+	if !l.added {
+		return
+	}
+	var kept []*file
+	seen, ofPath := map[*file]bool{}, map[string]int{}
+	for _, f := range slices.Backward(l.all) {
+		if !f.lost || seen[f] {
+			continue
+		}
+		seen[f] = true
+		if f.blank() && f.held == nil || len(kept) >= maxLost || ofPath[f.Path] >= maxLostOfPath || s.survivesInCopy(f) {
+			s.drop(f)
+		} else {
+			kept = append(kept, f)
+			ofPath[f.Path]++
+		}
+	}
+	slices.Reverse(kept)
+	*l = lostFiles{all: kept}
+	for _, f := range kept {
+		l.index(f)
+	}
+}
+
+// survivesInCopy reports whether a truncated file's copy was known before the truncation, and says all that its entry does.
+func (s *source) survivesInCopy(f *file) bool {
+	return f.Inode == 0 && f.held == nil && slices.ContainsFunc(s.families[stem(baseName(f.Path))], func(other *file) bool {
+		return !other.lost && other.Done && other.Size == other.info.Size && other.Position.Print == f.Position.Print &&
+			folderOf(other.Path) == folderOf(f.Path)
+	})
+}

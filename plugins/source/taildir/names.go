@@ -1,0 +1,52 @@
+package taildir
+
+import (
+	"slices"
+	"strings"
+)
+
+func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+
+func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
+
+const separators = ".-_~"
+
+// unpackedName is a name without the extension of a compressed file.
+func unpackedName(name string) string {
+	for _, extension := range [...]string{".gz", ".zst", ".zstd"} {
+		if rest, ok := strings.CutSuffix(name, extension); ok && rest != "" {
+			return rest
+		}
+	}
+	return name
+}
+
+// stem is a name without what rotation adds at its end: app.log for app.log.1 and app.log-20240131.gz.
+func stem(name string) string { return withoutNumber(unpackedName(name)) }
+
+// withoutNumber removes a last separator and the number or date behind it.
+func withoutNumber(name string) string {
+	number := len(strings.TrimRight(name, "0123456789T"+separators))
+	for i := max(number, 1); i+1 < len(name); i++ {
+		if strings.IndexByte(separators, name[i]) >= 0 && name[i+1] >= '0' && name[i+1] <= '9' {
+			return name[:i]
+		}
+	}
+	return name
+}
+
+// originals returns the names of which rotation may have made this one: app.log for app.log.1, app.log.old and app.1.log.
+func originals(name string) (names []string) {
+	for i := 1; i < len(name); i++ {
+		if strings.IndexByte(separators, name[i]) >= 0 {
+			names = append(names, name[:i])
+		}
+	}
+	plain := unpackedName(name)
+	if dot := strings.LastIndexByte(plain, '.'); dot > 0 {
+		if short := withoutNumber(plain[:dot]) + plain[dot:]; short != plain && !slices.Contains(names, short) {
+			names = append(names, short)
+		}
+	}
+	return names
+}

@@ -1,0 +1,230 @@
+// Package taildir is the source that follows growing files.
+//
+// An entry in the cursor belongs to content, not to a name. While its file keeps its inode and the bytes that were read,
+// the entry follows it through renames (list.go, file.go). Otherwise the entry is lost, and waits for a copy or an archive
+// to take it over (identify.go). Where the signs are unclear, a file is read again: never skipped.
+package taildir
+
+import (
+	"container/list"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/records"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() {
+	sdk.Register[source]("taildir", "Follows the files that match globs, through rotation and restarts.")
+}
+
+type options struct {
+	Paths        []sdk.Glob    `option:"paths" help:"Globs of the files to follow, in which ** spans folders. Let them match the rotated names too, as \"/var/log/app.log*\" does."`
+	Groups       []group       `option:"group" help:"More files, with headers of their own. A file that several globs match is read once, for the first group."`
+	SkipToEnd    bool          `option:"skip_to_end" help:"When the source starts for the very first time, pass over the lines that are there already."`
+	PositionFile sdk.Data      `option:"position_file" help:"Flume's JSON position file, to go on from when the source starts for the very first time. It is only read."`
+	IdleTimeout  time.Duration `option:"idle_timeout" default:"5s" min:"10ms" help:"A last line with no ending becomes an event when it has not grown for this long."`
+	RotateWait   time.Duration `option:"rotate_wait" default:"10s" min:"0s" help:"A file that was deleted or no longer matches is followed until it has been unchanged this long and nobody is seen to have it open for writing."`
+	MaxOpenFiles int           `option:"max_open_files" default:"1000" min:"4" max:"8000" help:"With more files than this, those read least recently are closed until they change."`
+	PollDelay    time.Duration `option:"poll_delay" default:"1s" min:"10ms" help:"How often to look for the changes that the system does not announce, as on network disks."`
+	Watch        bool          `option:"watch" default:"true" help:"Have the system announce changes. Without it they are found by polling alone."`
+	records.FileOptions
+}
+
+type group struct {
+	Paths   []sdk.Glob        `option:"paths,required" help:"Globs of the group's files."`
+	Headers map[string]string `option:"headers" help:"Headers for every event of these files."`
+}
+
+// glob is one pattern, with the files of its last listing.
+type glob struct {
+	sdk.Glob
+	headers    map[string]string
+	headerKeys []string
+	files      map[string]*file
+	failure    string // of the last listing
+}
+
+type source struct {
+	options
+
+	globs    []*glob
+	flume    []flumePosition
+	reader   *records.Reader
+	ledger   records.Ledger
+	schedule records.Schedule
+
+	files     map[identity]*file // listed, or departed and still open
+	families  map[string][]*file // those and the lost ones, by the stem of their entry's name
+	lost      lostFiles
+	open      list.List // of *file, from the one read most recently
+	inflating *file     // the one compressed file that may hold memory for unpacking
+	queue     queue
+	timers    timers
+
+	listings int
+	listed   []sdk.FileInfo
+	starting *firstStart // nil once the cursor says that there has been one
+	ready    []sdk.Handle
+}
+
+func (s *source) Configure() (err error) {
+	for _, g := range append(slices.Clip(s.Groups), group{Paths: s.Paths}) {
+		for _, pattern := range g.Paths {
+			s.globs = append(s.globs, &glob{
+				Glob: pattern, headers: g.Headers, headerKeys: slices.Sorted(maps.Keys(g.Headers)), files: map[string]*file{},
+			})
+		}
+	}
+	var errs [3]error
+	if len(s.globs) == 0 {
+		errs[0] = sdk.OptionError("paths", errors.New(`name the files to follow, such as ["/var/log/app.log*"], or add a group block`))
+	}
+	s.flume, err = parseFlumePositions(s.PositionFile)
+	errs[1] = sdk.OptionError("position_file", err)
+	if s.reader, errs[2] = records.NewReader(s.Options); errs[2] == nil {
+		s.reader.IdleTimeout, s.reader.SkipHole = s.IdleTimeout, true
+	}
+	return errors.Join(errs[:]...)
+}
+
+func (s *source) Start() error {
+	cursor, err := sdk.Cursor()
+	if err != nil {
+		return err
+	}
+	entries, err := s.ledger.Load(cursor)
+	if err != nil {
+		return err
+	}
+	s.files, s.families = map[identity]*file{}, map[string][]*file{}
+	for _, e := range entries { // each is lost until a listing has its inode
+		f := &file{Entry: e}
+		s.join(f)
+		s.lost.add(f)
+	}
+	for _, g := range s.globs {
+		if s.Watch && !sdk.Self().Once {
+			if err := g.Watch(sdk.Scope{}); err != nil {
+				sdk.Warn(err.Error() + "; changes are found by polling")
+			}
+		}
+	}
+	s.list()
+	if len(s.files) == 0 {
+		sdk.Warn("no file matches yet")
+	}
+	if cursor[startedKey] == nil {
+		s.starting = s.planFirstStart()
+	}
+	return nil
+}
+
+func (s *source) Poll() (err error) {
+	if s.starting != nil {
+		return s.placeFiles()
+	}
+	if !sdk.Self().Once {
+		if err := s.look(); err != nil {
+			return err
+		}
+	}
+	if err := s.send(); err != nil || !s.queue.empty() {
+		return err
+	}
+	if sdk.Self().Once {
+		return sdk.ErrDone
+	}
+	s.ready, err = sdk.Wait(s.ready, s.timers.left(s.schedule.Left()))
+	return err
+}
+
+// look queues the files that may have something to read.
+func (s *source) look() error {
+	var written []*file
+	for _, g := range s.globs {
+		names, relist, err := g.Changes()
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if f := g.files[name]; f != nil {
+				written = append(written, f)
+			} else {
+				relist = true
+			}
+		}
+		if relist {
+			s.schedule.Hasten(time.Now())
+		}
+	}
+	if s.schedule.Left() == 0 {
+		s.list()
+	}
+	for _, f := range s.timers.expired(written) {
+		if !f.lost && !f.awaitsListing {
+			s.queue.push(f)
+		}
+	}
+	return nil
+}
+
+// send gives files their turns until a transaction is full, and commits it.
+func (s *source) send() (err error) {
+	const maxTurns, maxTime = 1000, 200 * time.Millisecond
+	var turned []*file
+	for start := time.Now(); err == nil && !s.queue.empty() && s.ledger.Sender.Room() > 0; {
+		f := s.queue.next()
+		turned = append(turned, f)
+		if err = s.turn(f); len(turned) == maxTurns || time.Since(start) > maxTime {
+			break
+		}
+	}
+	if err == nil {
+		err = s.ledger.Commit()
+	}
+	if err != nil {
+		return s.recover(turned, err)
+	}
+	return nil
+}
+
+// recover follows a failed transaction, and gives its files their turns again.
+func (s *source) recover(turned []*file, err error) error {
+	_, damaged := errors.AsType[*records.DamageError](err)
+	for _, f := range slices.Backward(turned) {
+		if damaged && f.Entry == s.ledger.Blamed {
+			s.fail(f, err)
+		} else if !f.lost {
+			f.drained = false
+			s.queue.pushFront(f)
+		}
+	}
+	if damaged || errors.Is(err, records.ErrSmaller) {
+		return nil
+	}
+	return err
+}
+
+// Stop reads the rest of the files that the next start could not reach.
+func (s *source) Stop() error {
+	if s.starting != nil || sdk.Self().Once {
+		return nil
+	}
+	s.list()
+	s.queue.clear()
+	s.ledger.Sender.Patient = true
+	for _, f := range s.files {
+		if f.departed {
+			f.finished = true
+			s.queue.push(f)
+		}
+	}
+	for {
+		if err := s.send(); err != nil || s.queue.empty() {
+			return err
+		}
+	}
+}
