@@ -15,6 +15,7 @@ import (
 	_ "github.com/flumewasm/flumewasm/plugins/source/seq"
 	_ "github.com/flumewasm/flumewasm/plugins/source/spooldir"
 	_ "github.com/flumewasm/flumewasm/plugins/source/stdin"
+	_ "github.com/flumewasm/flumewasm/plugins/source/taildir"
 )
 
 func main() {}
