@@ -3,7 +3,6 @@ package taildir
 import (
 	"container/list"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -122,7 +121,9 @@ func (s *source) check(f *file) (previous *file, err error) {
 		return nil, err
 	}
 	same := !f.Predates(created)
-	if same && !f.content.Compressed() {
+	if f.content.Compressed() { // sampling would unpack it; reading it checks the rest
+		same = same && (f.blank() || f.Size == f.info.Size || f.Path == f.path)
+	} else if same {
 		if same, err = f.content.StartsWith(&f.Position.Print); err != nil {
 			return nil, err
 		}
@@ -131,9 +132,9 @@ func (s *source) check(f *file) (previous *file, err error) {
 		previous = s.renew(f)
 	}
 	if f.Created = created; f.Path != f.path {
-		s.leave(f)
+		s.families.remove(f)
 		f.Path, f.rotated = f.path, true
-		s.join(f)
+		s.families.add(f)
 		if !f.blank() {
 			s.ledger.Save(f.Entry)
 		}
@@ -147,14 +148,14 @@ func (f *file) blank() bool { return f.Position.Fresh() && !f.Done }
 // renew gives a new entry to a file whose content has been replaced.
 func (s *source) renew(f *file) *file {
 	previous := &file{Entry: f.Entry, held: f.held}
-	s.leave(f)
+	s.families.remove(f)
 	s.rest(f)
 	f.Entry = &records.Entry{Path: f.path, Inode: f.Inode}
 	f.held, f.survey, f.previous, f.rotated, f.finished, f.drained = nil, nil, previous, false, false, false
-	s.join(f)
+	s.families.add(f)
 
 	previous.Inode, previous.Created = 0, 0
-	s.join(previous)
+	s.families.add(previous)
 	s.lost.add(previous)
 	s.ledger.Save(previous.Entry)
 	return previous
@@ -164,6 +165,7 @@ func (s *source) renew(f *file) *file {
 func (s *source) lose(f *file) {
 	s.close(f)
 	s.queue.remove(f)
+	delete(s.timers.due, f)
 	delete(s.files, identityOf(&f.info))
 	if !f.drained && !(f.Done && f.Size == f.info.Size) {
 		warnUnread(f, f.info.Size, "was deleted or moved out of the globs")
@@ -188,19 +190,4 @@ func (s *source) fail(f *file, err error) {
 	f.trouble.Report(f.path, &f.info, err)
 	s.queue.remove(f)
 	s.rest(f)
-}
-
-func (s *source) join(f *file) {
-	key := stem(baseName(f.Path))
-	s.families[key] = append(s.families[key], f)
-}
-
-func (s *source) leave(f *file) {
-	key := stem(baseName(f.Path))
-	family := s.families[key]
-	if i := slices.Index(family, f); len(family) > 1 {
-		s.families[key] = slices.Delete(family, i, i+1)
-	} else {
-		delete(s.families, key)
-	}
 }

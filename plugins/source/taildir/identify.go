@@ -46,50 +46,65 @@ func (s *source) identify(f *file) error {
 	if err := s.surveyAgainst(f, relatives); err != nil {
 		return err
 	}
+	// An archive leaves a lost entry to the copy that it was made from. The log itself comes last,
+	// as it may have begun anew with the same lines.
+	if err := s.compareAll(f, relatives, false); err != nil {
+		return err
+	}
 	if original := f.lostOriginal(relatives); original != nil {
 		return s.inherit(f, original)
 	}
-	for _, other := range relatives {
-		if err := s.compareLive(f, other); err != nil {
-			return err
-		}
+	if err := s.compareAll(f, relatives, true); err != nil {
+		return err
 	}
 	f.survey = nil
 	return nil
 }
 
-// relatives returns the entries of which a file may be a copy, going by names.
-func (s *source) relatives(f *file) []*file {
-	name, folder := baseName(f.path), folderOf(f.path)
-	names := originals(name)
-	stems := []string{stem(name)}
-	for _, original := range names {
-		if key := stem(original); !slices.Contains(stems, key) {
-			stems = append(stems, key)
-		}
-	}
-	var near, far []*file
-	atHome := false // the log itself is in this folder, so this is no folder for old files
-	for _, key := range stems {
-		if !f.content.Compressed() && !slices.ContainsFunc(names, func(n string) bool { return stem(n) == key }) {
+func (s *source) compareAll(f *file, relatives []*file, current bool) error {
+	for _, other := range relatives {
+		if name := baseName(other.Path); other.lost || (name == stem(name)) != current {
 			continue
 		}
-		for _, other := range s.families[key] {
-			original := slices.Contains(names, baseName(other.Path))
-			switch {
-			case other == f || !original && !(f.content.Compressed() && key == stems[0]):
-			case folderOf(other.Path) == folder:
-				near, atHome = append(near, other), atHome || original && baseName(other.Path) == key
-			case original:
-				far = append(far, other)
+		if err := s.compareLive(f, other); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// relatives returns the entries of which a file may be a copy, going by names.
+func (s *source) relatives(f *file) (found []*file) {
+	name, folder := baseName(f.path), folderOf(f.path)
+	if f.content.Compressed() { // its original may have been renamed since it was last seen
+		found = slices.DeleteFunc(slices.Clone(s.families.of(f.path)), func(other *file) bool { return other == f })
+	}
+	names, atHome := originals(name), false
+	add := func(family []*file, original string) {
+		for _, other := range family {
+			if baseName(other.Path) == original {
+				atHome = atHome || original == stem(original) && folderOf(other.Path) == folder
+				if !slices.Contains(found, other) {
+					found = append(found, other)
+				}
 			}
 		}
 	}
-	const maxFar = 16
-	if atHome || len(far) > maxFar {
-		return near
+	for _, original := range names {
+		add(s.families[stem(original)][folder], original)
 	}
-	return append(near, far...)
+	if atHome {
+		return found
+	}
+	for _, original := range names { // this may be a folder for old logs
+		const maxFolders = 16
+		if folders := s.families[stem(original)]; len(folders) <= maxFolders {
+			for _, family := range folders {
+				add(family, original)
+			}
+		}
+	}
+	return found
 }
 
 func (s *source) surveyAgainst(f *file, relatives []*file) error {
@@ -122,17 +137,21 @@ func (f *file) lostOriginal(relatives []*file) (latest *file) {
 		}
 		same := f.survey.prints[read.End] == *read
 		shorter := read.MayStartWith(&whole) && f.info.Modified.UnixNano() <= other.Read
-		if (same || shorter) && (latest == nil || latest.Read < other.Read) {
+		if (same || shorter) && (latest == nil || isLater(other, latest)) {
 			latest = other
 		}
 	}
 	return latest
 }
 
+func isLater(a, b *file) bool {
+	return a.Read > b.Read || a.Read == b.Read && a.Position.Print.End > b.Position.Print.End
+}
+
 func (s *source) inherit(f, original *file) error {
 	defer s.drop(original)
-	if whole := f.survey.prints[records.End]; original.Position.Offset >= whole.End {
-		return s.markRead(f, whole)
+	if original.Position.Offset >= f.survey.prints[records.End].End {
+		return s.markRead(f, original)
 	}
 	f.Progress, f.survey, f.rotated, f.finished = original.Progress, nil, true, true
 	f.Done = false
@@ -140,10 +159,12 @@ func (s *source) inherit(f, original *file) error {
 	return nil
 }
 
-func (s *source) markRead(f *file, whole records.Fingerprint) error {
+// markRead is for a copy that has nothing to add.
+func (s *source) markRead(f, original *file) error {
+	whole := f.survey.prints[records.End]
 	f.Progress = records.Progress{
 		Position: records.Position{Offset: whole.End, Print: whole},
-		Done:     true, Size: f.survey.size, Modified: f.info.Modified.UnixNano(), Read: time.Now().UnixNano(),
+		Done:     true, Size: f.survey.size, Modified: f.info.Modified.UnixNano(), Read: original.Read,
 	}
 	f.survey, f.drained = nil, true
 	s.ledger.Save(f.Entry)
@@ -153,9 +174,10 @@ func (s *source) markRead(f *file, whole records.Fingerprint) error {
 // compareLive returns nil when f is no copy of another file that is being followed.
 // A copy is never read: it waits until the original has been read as far, or is lost.
 func (s *source) compareLive(f, other *file) error {
-	if other.lost || other.trouble.Lasts(&other.info) {
+	if other.trouble.Lasts(&other.info) {
 		return nil
 	}
+	s.open.MoveToFront(f.use) // making room spares the first
 	if err := s.reach(other); errors.Is(err, errMoved) && !sdk.Self().Once {
 		s.schedule.Hasten(time.Now())
 		return errLater
@@ -174,9 +196,9 @@ func (s *source) compareLive(f, other *file) error {
 	}
 	switch {
 	case !same:
-		return s.reach(f) // it may have been closed to make room
+		return nil
 	case other.Position.Offset >= whole.End:
-		return s.markRead(f, whole)
+		return s.markRead(f, other)
 	case other.lane == nil:
 		return errLater
 	}

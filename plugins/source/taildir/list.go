@@ -84,7 +84,7 @@ func (s *source) place(f *file, g *glob, info *sdk.FileInfo) *file {
 	if f == nil {
 		if f = s.lost.find(info.Inode, full); f == nil {
 			f = &file{Entry: &records.Entry{Path: full, Inode: info.Inode}}
-			s.join(f)
+			s.families.add(f)
 		}
 		f.lost, s.files[identityOf(info)] = false, f
 	}

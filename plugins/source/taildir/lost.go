@@ -44,7 +44,7 @@ func (l *lostFiles) find(inode uint64, path string) (found *file) {
 // drop is for a lost entry that is of no more use.
 func (s *source) drop(f *file) {
 	f.lost = false
-	s.leave(f)
+	s.families.remove(f)
 	s.ledger.Forget(f.Entry)
 }
 
@@ -77,8 +77,7 @@ func (s *source) prune() {
 
 // survivesInCopy reports whether a truncated file's copy was known before the truncation, and says all that its entry does.
 func (s *source) survivesInCopy(f *file) bool {
-	return f.Inode == 0 && f.held == nil && slices.ContainsFunc(s.families[stem(baseName(f.Path))], func(other *file) bool {
-		return !other.lost && other.Done && other.Size == other.info.Size && other.Position.Print == f.Position.Print &&
-			folderOf(other.Path) == folderOf(f.Path)
+	return f.Inode == 0 && f.held == nil && slices.ContainsFunc(s.families.of(f.Path), func(other *file) bool {
+		return !other.lost && other.Done && other.Size == other.info.Size && other.Position.Print == f.Position.Print
 	})
 }

@@ -50,3 +50,30 @@ func originals(name string) (names []string) {
 	}
 	return names
 }
+
+// families finds files by their entries' paths: by the stem of the name, then by the folder.
+type families map[string]map[string][]*file
+
+// of returns the generations of the log at a path.
+func (m families) of(path string) []*file { return m[stem(baseName(path))][folderOf(path)] }
+
+func (m families) add(f *file) {
+	key, folder := stem(baseName(f.Path)), folderOf(f.Path)
+	if m[key] == nil {
+		m[key] = map[string][]*file{}
+	}
+	m[key][folder] = append(m[key][folder], f)
+}
+
+func (m families) remove(f *file) {
+	key, folder := stem(baseName(f.Path)), folderOf(f.Path)
+	switch family := m[key][folder]; {
+	case len(family) > 1:
+		i := slices.Index(family, f)
+		m[key][folder] = slices.Delete(family, i, i+1)
+	case len(m[key]) > 1:
+		delete(m[key], folder)
+	default:
+		delete(m, key)
+	}
+}

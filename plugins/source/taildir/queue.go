@@ -8,8 +8,9 @@ import (
 // queue holds the files that have something to read. The generations of one log share a lane, where they go
 // one after another so that its lines keep their order. Lanes take turns.
 type queue struct {
-	lanes map[string]*lane
-	ring  []*lane // may have empty ones
+	lanes  map[string]*lane
+	ring   []*lane // may have empty ones
+	parked []*lane // out of the ring
 }
 
 type lane struct {
@@ -49,11 +50,28 @@ func (q *queue) pushFront(f *file) {
 // next returns the file whose turn it is, which stays queued. The queue must not be empty.
 func (q *queue) next() *file {
 	for {
+		if len(q.ring) == 0 {
+			q.resume()
+		}
 		l := q.ring[0]
 		if q.ring = q.ring[1:]; len(l.files) > 0 {
 			q.ring = append(q.ring, l)
 			return l.files[0]
 		}
+	}
+}
+
+// park takes a lane out of the ring, until resume.
+func (q *queue) park(l *lane) {
+	if last := len(q.ring) - 1; q.ring[last] == l { // it has just had its turn
+		q.ring, q.parked = q.ring[:last], append(q.parked, l)
+	}
+}
+
+// resume gives the next turn to the lane that has been parked longest.
+func (q *queue) resume() {
+	if len(q.parked) > 0 {
+		q.ring, q.parked = slices.Insert(q.ring, 0, q.parked[0]), q.parked[1:]
 	}
 }
 

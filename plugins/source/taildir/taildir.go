@@ -57,7 +57,7 @@ type source struct {
 	schedule records.Schedule
 
 	files     map[identity]*file // listed, or departed and still open
-	families  map[string][]*file // those and the lost ones, by the stem of their entry's name
+	families  families           // those and the lost ones
 	lost      lostFiles
 	open      list.List // of *file, from the one read most recently
 	inflating *file     // the one compressed file that may hold memory for unpacking
@@ -99,10 +99,10 @@ func (s *source) Start() error {
 	if err != nil {
 		return err
 	}
-	s.files, s.families = map[identity]*file{}, map[string][]*file{}
+	s.files, s.families = map[identity]*file{}, families{}
 	for _, e := range entries { // each is lost until a listing has its inode
 		f := &file{Entry: e}
-		s.join(f)
+		s.families.add(f)
 		s.lost.add(f)
 	}
 	for _, g := range s.globs {
@@ -176,6 +176,9 @@ func (s *source) send() (err error) {
 	const maxTurns, maxTime = 1000, 200 * time.Millisecond
 	var turned []*file
 	for start := time.Now(); err == nil && !s.queue.empty() && s.ledger.Sender.Room() > 0; {
+		if s.inflating == nil || s.inflating.lane == nil {
+			s.queue.resume()
+		}
 		f := s.queue.next()
 		turned = append(turned, f)
 		if err = s.turn(f); len(turned) == maxTurns || time.Since(start) > maxTime {

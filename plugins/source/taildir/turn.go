@@ -121,6 +121,7 @@ func (s *source) admitCompressed(f *file) error {
 	case writers.Open || !writers.Known && quiet < 2*time.Second && !sdk.Self().Once:
 		return errLater
 	case s.inflating != nil && s.inflating.lane != nil && s.inflating.lane != f.lane:
+		s.queue.park(f.lane)
 		return errPassed
 	case s.inflating != nil:
 		s.rest(s.inflating)
@@ -131,13 +132,13 @@ func (s *source) admitCompressed(f *file) error {
 
 // yield puts the rotated files of a log before its new one. Now that this has bytes, their writer is done with them.
 func (s *source) yield(f *file) (yielded bool) {
-	if f.yielded {
+	if name := baseName(f.path); f.yielded || name != stem(name) {
 		return false
 	}
 	f.yielded = true
 	var older []*file
-	for _, other := range s.families[stem(baseName(f.path))] {
-		if other != f && other.rotated && !other.lost && folderOf(other.path) == folderOf(f.path) && !other.info.Modified.After(f.info.Modified) {
+	for _, other := range s.families.of(f.path) {
+		if other != f && other.rotated && !other.lost && !other.info.Modified.After(f.info.Modified) {
 			older = append(older, other)
 		}
 	}
