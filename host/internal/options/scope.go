@@ -1,0 +1,93 @@
+package options
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// TypeSink is the type of the host's options that refer to a sink.
+const TypeSink abi.Type = "sink"
+
+type reference struct {
+	kind abi.Type
+	name string
+}
+
+var referenceType = cty.Capsule("reference", reflect.TypeFor[reference]())
+
+// Scope is what expressions may refer to.
+type Scope struct {
+	names   map[abi.Type][]string
+	context *hcl.EvalContext
+}
+
+// NewScope offers channel.NAME, sink.NAME and the given functions.
+func NewScope(channels, sinks []string, functions map[string]function.Function) *Scope {
+	s := &Scope{
+		names:   map[abi.Type][]string{abi.TypeChannel: channels, TypeSink: sinks},
+		context: &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: functions},
+	}
+	for kind, names := range s.names {
+		references := map[string]cty.Value{}
+		for _, name := range names {
+			references[name] = cty.CapsuleVal(referenceType, &reference{kind, name})
+		}
+		s.context.Variables[string(kind)] = cty.ObjectVal(references)
+	}
+	return s
+}
+
+func (s *Scope) evaluate(expr hclsyntax.Expression, wanted abi.Type) (cty.Value, hcl.Diagnostics) {
+	var diags hcl.Diagnostics
+	for _, traversal := range expr.Variables() {
+		if summary, detail := s.checkReference(traversal, wanted); summary != "" {
+			diags = append(diags, &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: traversal.SourceRange().Ptr()})
+		}
+	}
+	if diags != nil {
+		return cty.NilVal, diags
+	}
+	value, diags := expr.Value(s.context)
+	for _, diag := range diags {
+		diag.Expression = nil // or the values of its variables are printed
+	}
+	return value, diags
+}
+
+func (s *Scope) checkReference(traversal hcl.Traversal, wanted abi.Type) (summary, detail string) {
+	root := traversal.RootName()
+	names, known := s.names[abi.Type(root)]
+	if _, refers := s.names[wanted]; !known && refers {
+		return "Invalid reference", fmt.Sprintf("Write %s.NAME. %s", wanted, Suggest(root, s.names[wanted]))
+	}
+	if !known {
+		return "Unknown name", fmt.Sprintf(`Text needs quotes: "%s". Inside quotes, write a literal ${ as $${.`, root)
+	}
+	if len(traversal) < 2 {
+		return "", ""
+	}
+	if step, ok := traversal[1].(hcl.TraverseAttr); ok && !slices.Contains(names, step.Name) {
+		return "Unknown " + root, fmt.Sprintf("There is no %s %q. %s", root, step.Name, Suggest(step.Name, names))
+	}
+	return "", ""
+}
+
+func referenceName(kind abi.Type, value cty.Value) (name, problem string) {
+	switch t := value.Type(); {
+	case t == cty.String:
+		return "", fmt.Sprintf("Write %s.%s, with no quotes", kind, value.AsString())
+	case t.IsTupleType() || t.IsListType():
+		return "", fmt.Sprintf("It takes one %s, not a list", kind)
+	case !t.Equals(referenceType) || value.EncapsulatedValue().(*reference).kind != kind:
+		return "", fmt.Sprintf("It takes a %s: write %[1]s.NAME", kind)
+	}
+	return value.EncapsulatedValue().(*reference).name, ""
+}

@@ -1,0 +1,62 @@
+package plugin
+
+import (
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"golang.org/x/time/rate"
+
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// Account is where a component's instances log and are counted. It outlives them, so a restart resets no limit.
+type Account struct {
+	*Allowance
+	Logger *zap.Logger
+	Stats  *stats.Component
+
+	flooded rate.Sometimes
+}
+
+// NewAccount returns an account that draws on allowance.
+func NewAccount(logger *zap.Logger, counts *stats.Component, allowance *Allowance) *Account {
+	return &Account{Allowance: allowance, Logger: logger, Stats: counts, flooded: rate.Sometimes{Interval: 10 * time.Second}}
+}
+
+// Log writes a message that the guest chose or caused, within its log rate.
+func (a *Account) Log(level zapcore.Level, message string, fields ...zap.Field) {
+	switch {
+	case !a.Logger.Core().Enabled(level):
+	case a.logs.Allow():
+		a.Logger.Log(level, Printable(message), fields...)
+	default:
+		a.flooded.Do(func() {
+			a.Logger.Log(max(level, zap.WarnLevel), "the plugin logs faster than its log_rate allows; the excess is left out",
+				zap.Int("log_rate", int(a.logs.Limit())))
+		})
+	}
+}
+
+// Printable escapes what could forge a log line or steer a terminal.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+func clip(text []byte) string {
+	if len(text) > maxMessage {
+		return strings.ToValidUTF8(string(text[:maxMessage]), "\ufffd") + "..."
+	}
+	return strings.ToValidUTF8(string(text), "\ufffd")
+}

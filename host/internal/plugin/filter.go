@@ -1,0 +1,91 @@
+package plugin
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// filtering is the state of one call of an interceptor.
+type filtering struct {
+	events   int
+	emitted  *abi.Batch
+	rejected map[int]string
+}
+
+// Intercept returns a compact batch whose origins index the input, and the reason for each event that was rejected.
+func (in *Instance) Intercept(input *abi.Batch) (output *abi.Batch, rejected map[int]string, err error) {
+	f := &filtering{events: input.Len()}
+	in.filter = f
+	_, err = in.call(abi.ExportProcess, in.offerBatch(input))
+	in.filter = nil
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.emitted == nil {
+		return nil, nil, in.violated("an interceptor returned without calling emit")
+	}
+	if len(f.rejected) > 0 {
+		f.emitted.Events = slices.DeleteFunc(f.emitted.Events, func(e abi.Event) bool {
+			_, gone := f.rejected[int(e.Origin)]
+			return gone
+		})
+		f.emitted = abi.Compact(f.emitted)
+	}
+	return f.emitted, f.rejected, nil
+}
+
+// Select appends each event's route to routes.
+func (in *Instance) Select(routes []abi.Route, input *abi.Batch, channels int) ([]abi.Route, error) {
+	const routeSize = 16
+	if _, err := in.call(abi.ExportProcess, in.offerBatch(input)); err != nil {
+		return nil, err
+	}
+	if len(in.answer) != routeSize*input.Len() {
+		return nil, in.violated("a selector replied with %d bytes for %d events; a route has %d", len(in.answer), input.Len(), routeSize)
+	}
+	for row := range slices.Chunk(in.answer, routeSize) {
+		route := abi.Route{Required: binary.LittleEndian.Uint64(row), Optional: binary.LittleEndian.Uint64(row[8:])}
+		if (route.Required|route.Optional)>>channels != 0 {
+			return nil, in.violated("a route names a channel beyond the source's %d", channels)
+		}
+		routes = append(routes, route)
+	}
+	return routes, nil
+}
+
+func (in *Instance) violated(format string, args ...any) error {
+	err := Violation(fmt.Sprintf(format, args...))
+	in.spec.count(err)
+	return err
+}
+
+func (in *Instance) emit(args arguments) (int, error) {
+	f := in.filter
+	if f == nil || f.emitted != nil {
+		return 0, Violation("emit is for an interceptor to call, once for each batch")
+	}
+	if _, err := in.viewBatch(args, 0); err != nil {
+		in.sandbox.Abort(err)
+	}
+	for i := range in.view.Events {
+		if origin := in.view.Events[i].Origin; int(origin) >= f.events {
+			return 0, Violation(fmt.Sprintf("an event's origin %d is out of range: the input has %d events", origin, f.events))
+		}
+	}
+	f.emitted = abi.Compact(&in.view)
+	return 0, nil
+}
+
+func (f *filtering) reject(event int, reason string) error {
+	if event < 0 || event >= f.events {
+		return Violation(fmt.Sprintf("the rejected event %d is out of range: the input has %d events", event, f.events))
+	}
+	if f.rejected == nil {
+		f.rejected = map[int]string{}
+	}
+	f.rejected[event] = reason
+	return nil
+}

@@ -1,0 +1,189 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+	"github.com/flumewasm/flumewasm/host/internal/sandbox"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// Spec is all that it takes to make an instance of a plugin.
+type Spec struct {
+	Module *Module
+	Plugin *abi.Plugin
+	// Options encodes the operator's options. It calls bind for each grant, and gets what the guest is told of it.
+	Options func(bind func(resource.Grant) abi.Pairs) abi.Pairs
+	Facts   abi.Pairs // the keys that begin with @
+	Limits  Limits
+	Shared  bool // its calls count against the agent's cap on concurrent ones
+	Account *Account
+}
+
+// Failure is an error that the guest returned. The instance lives on; after any other error of a call it is dead.
+type Failure string
+
+func (f Failure) Error() string { return string(f) }
+
+// Dead reports whether err, from one of an instance's methods, has ended that instance.
+func Dead(err error) bool { return err != nil && !errors.As(err, new(Failure)) }
+
+// Instance is a running guest. It is for one goroutine at a time, except for Interrupt.
+type Instance struct {
+	spec    *Spec
+	port    Port // nil for an interceptor or selector
+	started bool // it may use its port and resources
+	sandbox *sandbox.Instance
+	usage   sandbox.Usage // as last charged
+	handles handles
+	woken   chan struct{} // some resource has become ready
+
+	pending [2][]byte // what fetch copies
+	scratch []byte    // behind pending, where nothing else is
+	answer  []byte    // of reply
+	view    abi.Batch // over guest memory, for the length of one host call
+	filter  *filtering
+}
+
+// New instantiates and configures the plugin. With a nil port a source or sink can do no more than that.
+func (s *Spec) New(port Port) (*Instance, error) {
+	in, err := s.instantiate(port)
+	if err != nil {
+		return nil, err
+	}
+	options := slices.Concat(s.Options(in.bind), s.Facts).
+		AddString(abi.KeyPlugin, s.Plugin.Name).AddString(abi.KeyKind, string(s.Plugin.Kind))
+	if _, err := in.call(abi.ExportConfigure, in.offer(options, nil)); err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+func (s *Spec) instantiate(port Port) (*Instance, error) {
+	in := &Instance{spec: s, port: port, woken: make(chan struct{}, 1)}
+	began := time.Now()
+	var err error
+	in.sandbox, err = s.Module.compiled.Instantiate(sandbox.Options{
+		Limits: sandbox.Limits{Memory: s.Limits.Memory, Timeout: s.Limits.Timeout, WallClock: port == nil, Shared: s.Shared},
+		Host:   in,
+		Output: func(line string) { s.Account.Log(zap.DebugLevel, "output: "+line) },
+	})
+	s.Account.Charge(time.Since(began))
+	if err != nil {
+		s.count(err)
+		return nil, fmt.Errorf("at start-up: %w", err)
+	}
+	in.usage.Busy = in.sandbox.Usage().Busy
+	return in, nil
+}
+
+func (s *Spec) count(err error) {
+	s.Account.Stats.Update(func(counts *stats.Snapshot) {
+		if counts.Failures++; Dead(err) {
+			counts.Traps++
+		}
+	})
+}
+
+// Start lets the guest use its port and resources.
+func (in *Instance) Start() error {
+	in.started = in.port != nil
+	return in.callIfExported(abi.ExportStart)
+}
+
+// Step lets a source or sink work, and returns one of abi's Process results.
+func (in *Instance) Step() (int32, error) {
+	in.rest()
+	return in.call(abi.ExportProcess, 0)
+}
+
+// Settle tells an interceptor or selector whether what it has seen since the last Settle was committed.
+func (in *Instance) Settle(committed bool) error {
+	if committed {
+		return in.callIfExported(abi.ExportSettle, 1)
+	}
+	return in.callIfExported(abi.ExportSettle, 0)
+}
+
+// Stop tells the guest that no more calls will come.
+func (in *Instance) Stop() error { return in.callIfExported(abi.ExportStop) }
+
+// Woken signals that one of the guest's resources has become ready.
+func (in *Instance) Woken() <-chan struct{} { return in.woken }
+
+// Interrupt ends a running call soon, from any goroutine.
+func (in *Instance) Interrupt() { in.sandbox.Interrupt() }
+
+// Close frees the instance and its handles.
+func (in *Instance) Close() {
+	in.sandbox.Close()
+	if err := in.handles.closeAll(); err != nil {
+		in.spec.Account.Logger.Warn("could not close a resource", zap.Error(err))
+	}
+	in.spec.Account.Stats.Update(func(s *stats.Snapshot) { s.Memory -= in.usage.Memory })
+	in.usage.Memory = 0
+}
+
+func (in *Instance) callIfExported(export string, args ...uint64) (err error) {
+	if in.spec.Module.exports(export) {
+		_, err = in.call(export, args...)
+	}
+	return err
+}
+
+func (in *Instance) call(export string, args ...uint64) (int32, error) {
+	in.answer = in.answer[:0]
+	result, err := in.sandbox.Call(export, args...)
+	in.pending = [2][]byte{}
+	in.handles.rollBackAll(err != nil)
+	in.charge()
+	switch {
+	case err == nil && result >= 0:
+		return result, nil
+	case err != nil:
+	case len(in.answer) > 0:
+		err = Failure(clip(in.answer))
+	default:
+		err = Failure(fmt.Sprintf("%s returned %d (%v) and gave no reason", export, result, abi.Status(result)))
+	}
+	in.spec.count(err)
+	return 0, err
+}
+
+func (in *Instance) charge() {
+	last, now := in.usage, in.sandbox.Usage()
+	in.usage = now
+	in.spec.Account.Charge(now.Busy - last.Busy)
+	in.spec.Account.Stats.Update(func(s *stats.Snapshot) {
+		s.Busy += now.Busy - last.Busy
+		s.Memory += now.Memory - last.Memory
+	})
+}
+
+// rest keeps a source or sink within its share of CPU.
+func (in *Instance) rest() {
+	if debt := in.spec.Account.Overdrawn(); debt > 0 {
+		select {
+		case <-time.After(debt):
+		case <-in.port.Stopping().Done():
+		}
+	}
+}
+
+// offer leaves bytes for the guest to fetch, and returns their size.
+func (in *Instance) offer(first, second []byte) uint64 {
+	in.pending = [2][]byte{first, second}
+	return uint64(len(first) + len(second))
+}
+
+func (in *Instance) offerBatch(b *abi.Batch) uint64 {
+	in.scratch = b.AppendTable(in.scratch[:0])
+	return in.offer(in.scratch, b.Data)
+}

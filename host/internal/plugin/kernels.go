@@ -1,0 +1,50 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/abi/kernel"
+	"github.com/flumewasm/flumewasm/host/internal/codec"
+	"github.com/flumewasm/flumewasm/host/internal/sandbox"
+)
+
+func (in *Instance) prepare(args arguments) (int, error) {
+	spec, err := args.pairs(2)
+	if err != nil {
+		return 0, err
+	}
+	if len(in.handles.kernels) >= maxKernels {
+		return 0, refusal(abi.TooLarge, "the plugin has %d kernels prepared, which is the limit", maxKernels)
+	}
+	k, info, err := codec.Prepare(clip(args.bytes(0)), slices.Clone(spec))
+	if err != nil {
+		return 0, err
+	}
+	in.offer(info, nil)
+	return int(add(&in.handles, &in.handles.kernels, k)), nil
+}
+
+func (in *Instance) apply(args arguments) (int, error) {
+	k, err := find(in.handles.kernels, args.int32(0), "a prepared kernel")
+	if err != nil {
+		return 0, err
+	}
+	input := &in.view
+	if len(args.bytes(1)) == 0 {
+		input = &abi.Batch{Data: args.bytes(3)}
+	} else if _, err := in.viewBatch(args, 1); err != nil {
+		return 0, err
+	}
+	result, err := k.Apply(in.scratch[:0], input, kernel.Budget{Output: in.spec.Limits.Output, Expired: in.sandbox.Expired})
+	if errors.Is(err, abi.TimedOut) {
+		in.sandbox.Abort(fmt.Errorf("%w of %s in a kernel: %w", sandbox.ErrTimeout, in.spec.Limits.Timeout, err))
+	}
+	if err != nil {
+		return 0, err
+	}
+	in.scratch = result
+	return int(in.offer(result, nil)), nil
+}

@@ -1,0 +1,53 @@
+package plugin
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/flumewasm/flumewasm/host/internal/bucket"
+)
+
+// Limits bound one instance, except for CPUShare and LogRate, which bound all that share an Allowance.
+type Limits struct {
+	Memory   int64
+	Timeout  time.Duration // of one call
+	CPUShare float64       // of one core, averaged over shareWindow
+	Output   int           // bytes of one batch or kernel result, and of one transaction's puts
+	Handles  int           // open resources
+	LogRate  int           // messages a second
+	Counters int           // distinct names
+}
+
+// Limits that no config changes.
+const (
+	maxTransactions = 4
+	maxKernels      = 128
+	maxArguments    = 16 << 20 // bytes given to open, control or prepare
+	maxMessage      = 4096     // bytes of a log message, error or reason
+	shareWindow     = time.Minute
+	logBurstSeconds = 10
+)
+
+var describeLimits = Limits{Memory: 256 << 20, Timeout: time.Second, CPUShare: 1, Output: 1 << 20}
+
+// Allowance is the time and log space of one component, or of all the components of a tenant.
+type Allowance struct {
+	cpu  *bucket.Bucket // in seconds
+	logs *rate.Limiter
+}
+
+// NewAllowance returns a full allowance.
+func NewAllowance(limits Limits) *Allowance {
+	a := &Allowance{logs: rate.NewLimiter(rate.Limit(limits.LogRate), limits.LogRate*logBurstSeconds)}
+	if limits.CPUShare < 1 {
+		a.cpu = bucket.New(limits.CPUShare, limits.CPUShare*shareWindow.Seconds())
+	}
+	return a
+}
+
+// Charge counts time against the share of CPU.
+func (a *Allowance) Charge(d time.Duration) { a.cpu.Spend(d.Seconds()) }
+
+// Overdrawn returns how long the holder must rest to be within its share of CPU.
+func (a *Allowance) Overdrawn() time.Duration { return a.cpu.Debt() }

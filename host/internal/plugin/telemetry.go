@@ -1,0 +1,42 @@
+package plugin
+
+import (
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+var logLevels = map[abi.Level]zapcore.Level{
+	abi.LevelDebug: zap.DebugLevel, abi.LevelInfo: zap.InfoLevel, abi.LevelWarn: zap.WarnLevel, abi.LevelError: zap.ErrorLevel,
+}
+
+func (in *Instance) log(args arguments) (int, error) {
+	level, ok := logLevels[abi.Level(args.int32(0))]
+	if !ok {
+		return 0, refusal(abi.Invalid, "there is no log level %d", args.int32(0))
+	}
+	in.spec.Account.Log(level, clip(args.bytes(1)))
+	return 0, nil
+}
+
+func (in *Instance) countUp(args arguments) (_ int, err error) {
+	name, delta := args.bytes(0), int64(args.stack[2])
+	in.spec.Account.Stats.Update(func(s *stats.Snapshot) {
+		_, known := s.Counters[string(name)]
+		switch {
+		case delta < 0:
+			err = refusal(abi.Invalid, "a counter only goes up")
+		case !known && !plainName.Match(name):
+			err = refusal(abi.Denied, "a counter's name is up to 64 lower-case letters, digits and _, and starts with a letter")
+		case !known && len(s.Counters) >= in.spec.Limits.Counters:
+			err = refusal(abi.Denied, "the plugin has %d counters, which is its limit", len(s.Counters))
+		case s.Counters == nil:
+			s.Counters = map[string]int64{string(name): delta}
+		default:
+			s.Counters[string(name)] += delta
+		}
+	})
+	return 0, err
+}

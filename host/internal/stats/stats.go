@@ -1,0 +1,128 @@
+// Package stats counts what each component does.
+package stats
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Flow counts events once their transaction has committed. For every component,
+//
+//	In + Added = Out + Filtered + Dropped + DeadLettered
+type Flow struct {
+	In           int64 `json:"in"`
+	Added        int64 `json:"added"` // by an interceptor that turns one event into several
+	Out          int64 `json:"out"`
+	Filtered     int64 `json:"filtered"` // removed on purpose by an interceptor
+	Dropped      int64 `json:"dropped"`  // by on_error, by a quota, or for want of a route
+	DeadLettered int64 `json:"dead_lettered"`
+
+	BytesIn  int64 `json:"bytes_in"` // of bodies
+	BytesOut int64 `json:"bytes_out"`
+}
+
+// Add adds other to f.
+func (f *Flow) Add(other Flow) {
+	f.In += other.In
+	f.Added += other.Added
+	f.Out += other.Out
+	f.Filtered += other.Filtered
+	f.Dropped += other.Dropped
+	f.DeadLettered += other.DeadLettered
+	f.BytesIn += other.BytesIn
+	f.BytesOut += other.BytesOut
+}
+
+// Identity says which component some counts belong to.
+type Identity struct {
+	ID     string `json:"id"` // such as source.web, source.web/regex_filter or tenant.acme/redact
+	Kind   string `json:"kind"`
+	Type   string `json:"type,omitempty"`
+	Tenant string `json:"tenant,omitempty"`
+}
+
+// Snapshot is a component's state at one moment.
+type Snapshot struct {
+	Identity
+	Flow
+	Commits  int64            `json:"commits"`
+	Skipped  int64            `json:"skipped"`  // events that a full optional channel did not get
+	Refused  int64            `json:"refused"`  // events that a tenant's sender was told to send again
+	Failures int64            `json:"failures"` // failed calls, traps included
+	Traps    int64            `json:"traps"`
+	Restarts int64            `json:"restarts"`
+	Busy     time.Duration    `json:"busy_ns"`
+	Memory   int64            `json:"memory"`             // of its live instances
+	Counters map[string]int64 `json:"counters,omitempty"` // the plugin's own
+	Problem  string           `json:"problem,omitempty"`  // why it is not working now
+}
+
+// Component is safe for concurrent use.
+type Component struct {
+	Identity
+
+	mu    sync.Mutex
+	state Snapshot
+}
+
+// Update changes the counts under the component's lock.
+func (c *Component) Update(change func(*Snapshot)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.state)
+}
+
+// Add counts committed events.
+func (c *Component) Add(flow Flow) { c.Update(func(s *Snapshot) { s.Flow.Add(flow) }) }
+
+// SetProblem records why the component is not working, or with nil that it works.
+func (c *Component) SetProblem(err error) {
+	c.Update(func(s *Snapshot) {
+		if s.Problem = ""; err != nil {
+			s.Problem = err.Error()
+		}
+	})
+}
+
+// Snapshot returns a copy of the state.
+func (c *Component) Snapshot() Snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.state
+	s.Identity, s.Counters = c.Identity, maps.Clone(s.Counters)
+	return s
+}
+
+// Registry holds an agent's components. The zero value is ready.
+type Registry struct {
+	mu         sync.Mutex
+	components map[Identity]*Component
+}
+
+// Component returns the counts for an identity, which outlive a restart of the component.
+func (r *Registry) Component(identity Identity) *Component {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.components == nil {
+		r.components = map[Identity]*Component{}
+	}
+	if r.components[identity] == nil {
+		r.components[identity] = &Component{Identity: identity}
+	}
+	return r.components[identity]
+}
+
+// Snapshots returns every component's state, sorted by ID.
+func (r *Registry) Snapshots() []Snapshot {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := make([]Snapshot, 0, len(r.components))
+	for _, c := range r.components {
+		all = append(all, c.Snapshot())
+	}
+	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Compare(a.ID, b.ID) })
+	return all
+}
