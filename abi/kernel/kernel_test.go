@@ -98,6 +98,7 @@ func TestBadSpecs(t *testing.T) {
 		{"regex", pattern(strings.Repeat("(a)", 101)), "101 groups"},
 		{"regex", pattern(strings.Repeat(`\pL`, 101)), "Unicode classes"},
 		{"regex", pattern("(?i)" + strings.Repeat(`[B-\x{1e942}]`, 100)), "ignores case"},
+		{"regex", pattern("(?i)" + strings.Repeat("[а-я]", 201)), "ignores case"},
 		{"regex", pattern("a(b"), "missing closing )"},
 		{"regex", pattern("a(?=b)"), "look-around"},
 		{"regex", pattern("(?<!a)b"), "look-around"},

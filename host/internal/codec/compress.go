@@ -13,8 +13,9 @@ import (
 	"github.com/flumewasm/flumewasm/abi/kernel"
 )
 
-// maxLevel is deflate's highest. Above it, zstd's encoder holds tens of megabytes and is too slow to stop.
-const maxLevel = 9
+// maxEffort is the highest level that is used. Above it, the encoders can work for half a second between two looks
+// at the deadline, and zstd's holds tens of megabytes.
+const maxEffort = 8
 
 type encoder interface {
 	io.WriteCloser
@@ -49,11 +50,11 @@ func prepareCompress(pairs abi.Pairs) (kernel.Kernel, abi.Pairs, error) {
 		return nil, nil, invalid("snappy has no levels, and its blocks make no stream")
 	case format == "snappy":
 		return snappyEncoder{}, nil, nil
-	case format != "zstd" && level > maxLevel:
-		return nil, nil, invalid("level %d is too high for %s: the most is %d", level, format, maxLevel)
+	case format != "zstd" && level > flate.BestCompression:
+		return nil, nil, invalid("level %d is too high for %s: the most is %d", level, format, flate.BestCompression)
 	}
 	c := &compressor{stream: spec.Bool("stream")}
-	if c.encoder, err = newEncoder(&c.out, format, level); err != nil {
+	if c.encoder, err = newEncoder(&c.out, format, min(level, maxEffort)); err != nil {
 		return nil, nil, invalid("%v", err)
 	}
 	return c, nil, nil
@@ -63,7 +64,7 @@ func newEncoder(w io.Writer, format string, level int) (encoder, error) {
 	if format == "zstd" {
 		speed := zstd.SpeedDefault
 		if level != 0 {
-			speed = zstd.EncoderLevelFromZstd(min(level, maxLevel))
+			speed = zstd.EncoderLevelFromZstd(level)
 		}
 		return zstd.NewWriter(w, zstd.WithEncoderLevel(speed), zstd.WithEncoderConcurrency(1),
 			zstd.WithWindowSize(abi.BatchBytes), zstd.WithZeroFrames(true))

@@ -16,12 +16,14 @@ const (
 	// The parser cannot be stopped. Its time can grow as the square of the operators, and the other two cost it much for their length.
 	maxOperators      = 2000
 	maxUnicodeClasses = 100
-	maxFoldedRanges   = 8
+	maxFoldedRanges   = 200 // that end beyond ASCII
+	maxWideRanges     = 8   // of those, that may end beyond U+07FF
 )
 
 var (
-	foldFlag  = regexp.MustCompile(`\(\?[msU]*i`)
-	wideRange = regexp.MustCompile(`-(?:[^\x00-\x{7ff}]|\\x\{)`)
+	foldFlag    = regexp.MustCompile(`\(\?[msU]*i`)
+	foldedRange = regexp.MustCompile(`-[^\x00-\x7f]`)
+	wideRange   = regexp.MustCompile(`-(?:[^\x00-\x{7ff}]|\\x\{)`)
 )
 
 func parse(source string) (*syntax.Regexp, error) {
@@ -32,8 +34,8 @@ func parse(source string) (*syntax.Regexp, error) {
 		return nil, fmt.Errorf("the pattern has more than %d of the characters %s", maxOperators, operatorBytes)
 	case strings.Count(source, `\p`)+strings.Count(source, `\P`) > maxUnicodeClasses:
 		return nil, fmt.Errorf(`the pattern has more than %d Unicode classes such as \pL`, maxUnicodeClasses)
-	case foldFlag.MatchString(source) && len(wideRange.FindAllStringIndex(source, maxFoldedRanges+1)) > maxFoldedRanges:
-		return nil, fmt.Errorf("the pattern ignores case and has more than %d ranges of characters beyond ASCII", maxFoldedRanges)
+	case foldFlag.MatchString(source) && (exceeds(foldedRange, source, maxFoldedRanges) || exceeds(wideRange, source, maxWideRanges)):
+		return nil, errors.New("the pattern ignores case and has too many ranges of characters beyond ASCII: write both cases in the ranges, and leave out (?i)")
 	}
 	tree, err := syntax.Parse(source, syntax.Perl)
 	switch {
@@ -45,6 +47,10 @@ func parse(source string) (*syntax.Regexp, error) {
 		return nil, fmt.Errorf("the pattern is too large: with its repeats written out it has more than %d steps. Use + or * in place of large counts", maxInstructions)
 	}
 	return tree, nil
+}
+
+func exceeds(re *regexp.Regexp, source string, most int) bool {
+	return len(re.FindAllStringIndex(source, most+1)) > most
 }
 
 const operatorBytes = `\.[-(|*+?{^$`
