@@ -6,11 +6,16 @@ import (
 	"time"
 
 	"github.com/tetratelabs/wazero"
+
+	"github.com/flumewasm/flumewasm/host/internal/meter"
 )
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func BenchmarkStopSpinningGuest(b *testing.B) {
+	if !meter.Enabled {
+		b.Skip("nothing stops a guest in an unmetered build")
+	}
 	const timeout = 50 * time.Millisecond
 	m := compile(b, newEngine(b, Config{}), wat(b, `(func (export "run") (loop (br 0)))`))
 	var late []time.Duration

@@ -11,6 +11,8 @@ import (
 
 	"github.com/tetratelabs/wazero/api"
 	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/host/internal/meter"
 )
 
 // HostModule is the module name under which guests import Config.Imports.
@@ -71,6 +73,9 @@ func NewEngine(config Config) (*Engine, error) {
 	}
 	if config.Logger == nil {
 		config.Logger = zap.NewNop()
+	}
+	if !meter.Enabled {
+		config.Logger.Warn("this build is unmetered and only for benchmarks: a spinning guest will freeze it")
 	}
 	if config.CacheDir != "" {
 		e.cache = openCache(config.CacheDir, config.Logger)
