@@ -40,6 +40,8 @@ func benchConfig(root string) Config {
 	return config
 }
 
+func unchanged(*Config) {}
+
 func produce(c *Channel, batch *abi.Batch, commits int) error {
 	for range commits {
 		tx := c.Begin()
@@ -51,10 +53,10 @@ func produce(c *Channel, batch *abi.Batch, commits int) error {
 }
 
 // flow times producers, and a consumer that commits batches of the same size if there is one.
-func flow(b *testing.B, encryption *Encryption, producers, events, commits int, consumer bool) time.Duration {
+func flow(b *testing.B, change func(*Config), producers, events, commits int, consumer bool) time.Duration {
 	return inTempDir(b, func(root string) time.Duration {
 		config := benchConfig(root)
-		config.Encryption = encryption
+		change(&config)
 		c, batch := mustOpen(b, config), benchBatch(events)
 		group, ctx := errgroup.WithContext(b.Context())
 		start := time.Now()
@@ -104,7 +106,7 @@ func BenchmarkAgainstBareSync(b *testing.B) {
 			var ours, same, puts time.Duration
 			for b.Loop() {
 				same += bare(b, commits, putSize, takeSize)
-				ours += flow(b, nil, 1, events, commits, true)
+				ours += flow(b, unchanged, 1, events, commits, true)
 				puts += bare(b, commits, putSize)
 			}
 			b.ReportMetric(float64(b.N*commits*events)/ours.Seconds(), "events/s")
@@ -118,12 +120,15 @@ func BenchmarkAgainstBareSync(b *testing.B) {
 func BenchmarkSixteenProducers(b *testing.B) {
 	const commits = 16 * 250
 	var one, sixteen time.Duration
+	syncs := 0
+	countSyncs := func(c *Config) { c.OnSync = func(time.Duration) { syncs++ } }
 	for b.Loop() {
-		one += flow(b, nil, 1, 1, commits, false)
-		sixteen += flow(b, nil, 16, 1, commits, false)
+		one += flow(b, unchanged, 1, 1, commits, false)
+		sixteen += flow(b, countSyncs, 16, 1, commits, false)
 	}
 	b.ReportMetric(float64(b.N*commits)/sixteen.Seconds(), "events/s")
 	b.ReportMetric(one.Seconds()/sixteen.Seconds(), "x_one")
+	b.ReportMetric(float64(b.N*commits)/float64(syncs), "commits/sync")
 }
 
 // BenchmarkEncryption reports the speed over that of a plain channel (goal: 0.8, which is 25% more time).
@@ -132,8 +137,8 @@ func BenchmarkEncryption(b *testing.B) {
 		b.Run(fmt.Sprint("batch=", events), func(b *testing.B) {
 			var plain, encrypted time.Duration
 			for b.Loop() {
-				plain += flow(b, nil, 1, events, commitsOf(events), true)
-				encrypted += flow(b, keys("a"), 1, events, commitsOf(events), true)
+				plain += flow(b, unchanged, 1, events, commitsOf(events), true)
+				encrypted += flow(b, func(c *Config) { c.Encryption = keys("a") }, 1, events, commitsOf(events), true)
 			}
 			b.ReportMetric(plain.Seconds()/encrypted.Seconds(), "x_plain")
 		})

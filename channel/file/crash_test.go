@@ -20,7 +20,7 @@ import (
 )
 
 func simTuning(d *simdisk.Disk) tuning {
-	return tuning{files: d, joinAfter: 2, cacheBytes: 2000, minReserve: 2 << 10, upkeepEvery: time.Millisecond}
+	return tuning{files: d, joinAfter: 2, cacheBytes: 2000, minReserve: 8 << 10, upkeepEvery: time.Millisecond}
 }
 
 // simulation is several lives of one channel. Before each change to the disk it takes an image of a power cut,

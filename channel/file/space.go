@@ -13,6 +13,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/channel"
 	"github.com/flumewasm/flumewasm/channel/file/internal/disk"
+	"github.com/flumewasm/flumewasm/channel/file/internal/format"
 	"github.com/flumewasm/flumewasm/channel/file/internal/store"
 )
 
@@ -36,7 +37,7 @@ func (c *Channel) stocked(l *lane) bool {
 
 // hasSpare reports whether a full disk leaves somewhere to roll to. It needs mu.
 func (c *Channel) hasSpare(l *lane) bool {
-	return len(l.spares()) > 0 && l.spares()[0].allocated >= c.reserve()/2
+	return len(l.spares()) > 0 && l.spares()[0].allocated-format.FirstRecord >= c.reserve()/3
 }
 
 // needs returns the space that r wants in the active file. The last of the reserve is kept for

@@ -95,17 +95,19 @@ func (c *Channel) checkpoint() {
 func (c *Channel) reclaim(thorough bool) {
 	dead := make([][]*store.Segment, len(c.lanes))
 	var size int64
+	var oldKey bool
 	for i, l := range c.lanes {
 		c.warn("cannot finish a log file", c.change(l, func() error {
 			for _, f := range c.finishFiles(l, thorough) {
 				dead[i], size = append(dead[i], f.Segment), size+f.end
+				oldKey = oldKey || f.KeyName != c.store.Keys.Active
 			}
 			return nil
 		}))
 	}
 	c.mu.Lock()
 	// Deleting must free more than it writes, or large cursors would keep the channel busy for ever.
-	worthwhile := size > 2*c.summarySize()
+	worthwhile := size > 2*c.summarySize() || oldKey
 	var err error
 	if worthwhile {
 		err = c.summarize()
