@@ -11,6 +11,7 @@ import (
 	_ "github.com/flumewasm/flumewasm/plugins/selector/multiplexing"
 	_ "github.com/flumewasm/flumewasm/plugins/selector/replicating"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/console"
+	_ "github.com/flumewasm/flumewasm/plugins/sink/file"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/null"
 	_ "github.com/flumewasm/flumewasm/plugins/source/seq"
 	_ "github.com/flumewasm/flumewasm/plugins/source/spooldir"

@@ -1,0 +1,175 @@
+package file
+
+import (
+	"errors"
+	"hash/fnv"
+	"io"
+	"strconv"
+	"strings"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// entry is what the cursor says of a file, under its absolute path.
+type entry struct {
+	name    string
+	stem    string // of a rolled file: the name without number and in-use marks
+	final   string // of a rolled file
+	kind    string // of its framing
+	inode   uint64 // 0 until the file is made. There is no device, whose number may change at a reboot.
+	length  int64
+	ending  uint64 // a hash of the bytes just before length, which tells a later file with the same inode
+	foreign bool   // it has had another writer
+	exact   bool   // length is just what was committed, as the sink was set up when it wrote this
+}
+
+func (e entry) encode() []byte {
+	return sdk.Pairs(nil).AddString("stem", e.stem).AddString("final", e.final).AddString("kind", e.kind).
+		AddInt("inode", int64(e.inode)).AddInt("length", e.length).AddInt("ending", int64(e.ending)).
+		AddBool("foreign", e.foreign).AddBool("exact", e.exact)
+}
+
+func decodeEntry(name string, p sdk.Pairs) entry {
+	return entry{
+		name: name, stem: p.Text("stem"), final: p.Text("final"), kind: p.Text("kind"),
+		inode: uint64(p.Int("inode")), length: p.Int("length"), ending: uint64(p.Int("ending")),
+		foreign: p.Bool("foreign"), exact: p.Bool("exact"),
+	}
+}
+
+func ending(file sdk.File, length int64) (uint64, error) {
+	if length == 0 {
+		return 0, nil
+	}
+	var buffer [256]byte
+	last, err := readAt(file, buffer[:min(length, int64(len(buffer)))], max(length-int64(len(buffer)), 0))
+	hash := fnv.New64a()
+	hash.Write(last)
+	return hash.Sum64(), err
+}
+
+// readAt returns as much of p as the file fills.
+func readAt(file sdk.File, p []byte, offset int64) ([]byte, error) {
+	n, err := file.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return p[:n], err
+}
+
+func (s *sink) setCursor(tx *sdk.Transaction, outputs []*output, state func(*output) entry) error {
+	for key := range s.released {
+		if err := tx.SetCursor(key, nil); err != nil {
+			return err
+		}
+	}
+	for _, o := range outputs {
+		if o.stream || o.finished {
+			continue
+		}
+		if err := tx.SetCursor(s.shown(o.name), state(o).encode()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// claim commits the name and length of each file that the cursor does not know as it is.
+func (s *sink) claim(outputs []*output) error {
+	var fresh []*output
+	for _, o := range outputs {
+		if !o.claimed && !o.stream {
+			fresh = append(fresh, o)
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	return s.saveCursor(fresh)
+}
+
+// saveCursor commits the entries of outputs, and the deletions that are waiting, with no events.
+func (s *sink) saveCursor(outputs []*output) error {
+	if len(outputs)+len(s.released) == 0 {
+		return nil
+	}
+	tx, err := sdk.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	if err := s.setCursor(tx, outputs, func(o *output) entry { return o.entry }); err != nil {
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	for _, o := range outputs {
+		o.claimed = true
+	}
+	clear(s.released)
+	return nil
+}
+
+// recover puts right the files that were being written at a crash. After a clean stop the cursor is empty.
+func (s *sink) recover() error {
+	cursor, err := sdk.Cursor()
+	if err != nil {
+		return err
+	}
+	for path, value := range cursor {
+		err := error(sdk.ErrDenied)
+		if name, inside := strings.CutPrefix(path, s.shown("")); inside {
+			err = s.recoverFile(decodeEntry(name, value))
+		}
+		switch {
+		case errors.Is(err, sdk.ErrDenied), errors.Is(err, sdk.ErrInvalid):
+			sdk.Warn(path + " was being written when the sink last ended, but its path no longer reaches that file, so it stays as it is")
+		case err != nil && !errors.Is(err, sdk.ErrNotFound):
+			return err
+		}
+		s.released[path] = true
+	}
+	return s.saveCursor(nil)
+}
+
+func (s *sink) recoverFile(e entry) error {
+	file, err := s.Path.OpenRead(e.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if end, err := ending(file, e.length); err != nil {
+		return err
+	} else if same := (e.inode == 0 || e.inode == info.Inode) && end == e.ending; same && info.Size > e.length {
+		if err := s.recoverTail(e, file, info); err != nil {
+			return err
+		}
+	}
+	return s.complete(e)
+}
+
+// recoverTail deals with the bytes past the cursor's length. Where that length is exact, their events will come again.
+// Elsewhere some may be committed, and only a torn end is sure not to be.
+func (s *sink) recoverTail(e entry, file sdk.File, info sdk.FileInfo) error {
+	writers, err := file.Writers()
+	if err != nil {
+		return err
+	}
+	keep := e.length
+	switch alone := !e.foreign && !writers.Open && !writers.Extended; {
+	case !alone || writers.Shared && e.stem == "":
+		sdk.Warn(s.shown(e.name) + " may have another writer, so the sink leaves its end as it is; some events may repeat")
+		return nil
+	case !e.exact || writers.Shared:
+		if keep, err = wholeUntil(e.kind, file, e.length, info.Size); err != nil || keep == info.Size {
+			return err
+		}
+	}
+	sdk.Info("cutting off the last " + strconv.FormatInt(info.Size-keep, 10) + " bytes of " + s.shown(e.name) + ", which were never committed")
+	return s.truncate(e.name, info.Inode, keep)
+}

@@ -1,0 +1,98 @@
+package file
+
+import (
+	"errors"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// cutBack shortens a file to what is committed, unless the rest may hold a stranger's bytes.
+func (s *sink) cutBack(o *output) error {
+	if s.close(o); o.stream || o.size == o.length || o.finished {
+		return nil
+	}
+	info, err := s.Path.Stat(o.name)
+	if err != nil && !errors.Is(err, sdk.ErrNotFound) {
+		return err
+	}
+	if err == nil && info.Inode == o.inode && info.Size > o.length {
+		if o.foreign || info.Size > o.size {
+			sdk.Warn(s.shown(o.name) + " has another writer, so what a failed transaction wrote stays there, and may repeat")
+		} else if err := s.truncate(o.name, o.inode, o.length); err != nil {
+			return err
+		}
+	}
+	o.size = o.length
+	return nil
+}
+
+func (s *sink) truncate(name string, inode uint64, length int64) error {
+	file, err := s.Path.OpenAppend(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || info.Inode != inode {
+		return err
+	}
+	if err := file.Truncate(length); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// finish lets go of a file for good, and gives a rolled one its final name.
+func (s *sink) finish(o *output) error {
+	s.close(o)
+	if o.opened && !o.stream && !o.finished {
+		if err := s.complete(o.entry); err != nil {
+			return err
+		}
+	}
+	s.release(o)
+	return nil
+}
+
+func (s *sink) release(o *output) {
+	if s.close(o); o.finished {
+		return
+	}
+	o.finished = true
+	if s.current[o.bucket] == o {
+		delete(s.current, o.bucket)
+	}
+	if !o.stream {
+		s.released[s.shown(o.name)] = true
+	}
+}
+
+// complete renames a rolled file. It deletes an empty one, as it does an empty file that readers would take for damaged.
+func (s *sink) complete(e entry) error {
+	if e.stem == "" && (e.kind == plain || e.length > 0) {
+		return nil
+	}
+	info, err := s.Path.Stat(e.name)
+	switch {
+	case err != nil:
+	case info.Size == 0 && !e.foreign:
+		err = s.Path.Remove(e.name)
+	case e.stem != "":
+		err = s.rename(e)
+	}
+	if errors.Is(err, sdk.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (s *sink) rename(e entry) (err error) {
+	if e.final != e.name {
+		for err = s.Path.Rename(e.name, e.final); errors.Is(err, sdk.ErrExists); err = s.Path.Rename(e.name, e.final) {
+			e.final, _ = s.Path.Rolled(e.stem, s.nextNumber())
+		}
+	}
+	if err == nil {
+		sdk.Count("files_completed", 1)
+	}
+	return err
+}

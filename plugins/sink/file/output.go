@@ -1,0 +1,234 @@
+package file
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// output is a file that the sink is writing.
+type output struct {
+	entry        // as committed
+	sealed entry // as of the last sync
+
+	bucket string   // what the path's template gave
+	file   sdk.File // closed while the handle is needed for another
+	size   int64    // with what is not yet committed
+	lead   []byte   // to be written before the first event
+	marker []byte   // of an Avro file
+	runs   []run    // of the batch at hand
+
+	events         int
+	text           sdk.Size
+	begun, written time.Time
+	used           uint64
+
+	existed  bool // when the sink chose it
+	stream   bool // a device, which has no length
+	claimed  bool // it is in the cursor
+	opened   bool // at some time
+	touched  bool
+	unsealed bool
+	full     bool
+	finished bool
+}
+
+func byUse(a, b *output) int { return cmp.Compare(a.used, b.used) }
+
+// outputFor returns the file that takes a bucket's next event.
+func (s *sink) outputFor(bucket string) (o *output, err error) {
+	if o = s.current[bucket]; o != nil && !o.touched {
+		if err := s.verify(o); err != nil {
+			return nil, err
+		}
+	}
+	if o == nil || o.full || o.finished {
+		if o, err = s.newOutput(bucket, o != nil && o.foreign); err != nil {
+			return nil, err
+		}
+		s.current[bucket], s.outputs = o, append(s.outputs, o)
+	}
+	if !o.touched {
+		o.touched, o.sealed, s.touched = true, o.entry, append(s.touched, o)
+	}
+	s.ticks++
+	o.used = s.ticks
+	return o, nil
+}
+
+// verify lets go of a file that was rotated, deleted or shortened since the last commit, and notes a stranger's appends.
+func (s *sink) verify(o *output) error {
+	if o.stream {
+		return nil
+	}
+	info, err := s.Path.Stat(o.name)
+	switch {
+	case err != nil && !errors.Is(err, sdk.ErrNotFound):
+		return judge(err)
+	case err != nil || info.Inode != o.inode:
+		o.foreign = false
+		s.release(o)
+	case info.Size < o.length:
+		return s.finish(o)
+	case info.Size > o.length:
+		o.claimed = o.foreign
+		o.foreign, o.length, o.size = true, info.Size, info.Size
+	}
+	return nil
+}
+
+// judge marks the error of a Stat that no waiting will mend.
+func judge(err error) error {
+	if errors.Is(err, sdk.ErrInvalid) || errors.Is(err, sdk.ErrDenied) {
+		return hopeless{err}
+	}
+	return err
+}
+
+func (s *sink) newOutput(bucket string, foreign bool) (*output, error) {
+	now := time.Now()
+	o := &output{entry: entry{name: bucket, kind: s.framing.kind(), exact: s.exact()}, bucket: bucket, begun: now, written: now}
+	if s.rolls() {
+		return o, s.nameRolled(o)
+	}
+	info, err := s.Path.Stat(bucket)
+	if errors.Is(err, sdk.ErrNotFound) {
+		return o, nil
+	}
+	if o.existed, o.stream = true, info.Stream; err != nil || o.stream {
+		return o, judge(err)
+	}
+	o.inode, o.length, o.size = info.Inode, info.Size, info.Size
+	return o, s.inspect(o, foreign)
+}
+
+// inspect learns what it must of a file that is there already, before the sink has it open for writing.
+func (s *sink) inspect(o *output, foreign bool) error {
+	file, err := s.Path.OpenRead(o.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	writers, err := file.Writers()
+	if err != nil {
+		return err
+	}
+	o.foreign = foreign || writers.Open || writers.Shared
+	if o.ending, err = ending(file, o.length); err != nil || o.length == 0 {
+		return err
+	}
+	if err := s.framing.resume(o, file); err != nil {
+		return errors.New("cannot append to " + s.shown(o.name) + ": " + err.Error())
+	}
+	return nil
+}
+
+func (s *sink) nameRolled(o *output) error {
+	for o.stem = o.bucket; ; {
+		o.final, o.name = s.Path.Rolled(o.stem, s.nextNumber())
+		_, err := s.Path.Stat(o.name)
+		if errors.Is(err, sdk.ErrNotFound) {
+			if _, err = s.Path.Stat(o.final); errors.Is(err, sdk.ErrNotFound) {
+				return nil
+			}
+		}
+		if err != nil {
+			return judge(err)
+		}
+	}
+}
+
+// nextNumber goes by the clock, so that names sort by age and do not come back when older files are taken away.
+func (s *sink) nextNumber() int64 {
+	s.number = max(s.number+1, time.Now().UnixMilli())
+	return s.number
+}
+
+func (s *sink) ensureOpen(o *output) error {
+	if o.file.Handle != 0 {
+		return nil
+	}
+	if len(s.open) >= s.MaxOpenFiles {
+		oldest := slices.MinFunc(s.open, byUse)
+		if err := s.seal(oldest); err != nil {
+			return err
+		}
+		s.close(oldest)
+	}
+	open := s.Path.OpenAppend
+	if !o.existed && !o.opened && s.rolls() {
+		open = s.Path.Create
+	}
+	file, err := open(o.name)
+	if errors.Is(err, sdk.ErrInvalid) {
+		return hopeless{err}
+	}
+	if err != nil {
+		return err
+	}
+	o.file, s.open = file, append(s.open, o)
+	if err = s.adopt(o); err != nil {
+		s.close(o)
+	}
+	return err
+}
+
+// adopt makes sure that a fresh handle is of the file that the sink meant.
+func (s *sink) adopt(o *output) error {
+	if o.stream {
+		return nil
+	}
+	info, err := o.file.Stat()
+	if err != nil {
+		return err
+	}
+	if known := o.existed || o.opened; known && info.Inode != o.inode || !known && info.Size > 0 {
+		return errors.New(s.shown(o.name) + " was replaced just as the sink opened it")
+	}
+	if !o.opened && !o.existed && !s.rolls() {
+		writers, err := o.file.Writers()
+		if o.foreign = writers.Shared; err != nil {
+			return err
+		}
+	}
+	o.inode, o.opened = info.Inode, true
+	if s.exact() || o.kind != plain {
+		return o.file.Track()
+	}
+	return nil
+}
+
+// seal syncs what was written, and notes what the cursor will say of it.
+func (s *sink) seal(o *output) error {
+	if !o.unsealed || o.stream {
+		return nil
+	}
+	if s.Sync {
+		if err := o.file.Sync(); err != nil {
+			return err
+		}
+	}
+	info, err := o.file.Stat()
+	if err != nil {
+		return err
+	}
+	o.foreign = o.foreign || info.Size != o.size
+	o.size, o.sealed = info.Size, o.entry
+	o.sealed.length = info.Size
+	o.sealed.ending, err = ending(o.file, info.Size)
+	o.unsealed = err != nil
+	return err
+}
+
+func (s *sink) close(o *output) {
+	if o.file.Handle == 0 {
+		return
+	}
+	if err := o.file.Close(); err != nil {
+		sdk.Error(err.Error())
+	}
+	o.file, s.open = sdk.File{}, slices.DeleteFunc(s.open, func(other *output) bool { return other == o })
+}
