@@ -61,7 +61,7 @@ func (s *sink) release(o *output) {
 	if s.current[o.bucket] == o {
 		delete(s.current, o.bucket)
 	}
-	if !o.stream {
+	if !o.stream && (o.claimed || o.opened) {
 		s.released[s.shown(o.name)] = true
 	}
 }

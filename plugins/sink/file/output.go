@@ -215,7 +215,7 @@ func (s *sink) seal(o *output) error {
 	if err != nil {
 		return err
 	}
-	o.foreign = o.foreign || info.Size != o.size
+	o.foreign = o.foreign || info.Size > o.size
 	o.size, o.sealed = info.Size, o.entry
 	o.sealed.length = info.Size
 	o.sealed.ending, err = ending(o.file, info.Size)

@@ -61,14 +61,11 @@ func (f *file) checkWriting() error {
 }
 
 // noteEnd runs before a write, so that after a crash any bytes past the note are someone else's.
-// Where it cannot be kept there is no note, and the guest has one sign fewer.
 func (f *file) noteEnd(more int) {
 	var st unix.Stat_t
-	if !f.tracked || unix.Fstat(f.fd(), &st) != nil {
-		return
-	}
-	if unix.Fsetxattr(f.fd(), endAttribute, strconv.AppendInt(nil, st.Size+int64(more), 10), 0) != nil {
-		_ = unix.Fremovexattr(f.fd(), endAttribute)
+	if f.tracked && unix.Fstat(f.fd(), &st) == nil {
+		// A note that is missing or old only makes the guest more careful.
+		_ = unix.Fsetxattr(f.fd(), endAttribute, strconv.AppendInt(nil, st.Size+int64(more), 10), 0)
 	}
 }
 
@@ -118,11 +115,16 @@ func (f *file) writers(size int64) (result abi.Pairs) {
 			result = result.AddBool("open", open)
 		}
 	}
-	extended := false
+	return result.AddBool("shared", f.grant.agent.sharedWithAnother(f.grant.owner, f.at.path())).AddBool("extended", f.extended(size))
+}
+
+// extended takes a file that could have a note, but has none, as one that the agent never wrote.
+func (f *file) extended(size int64) bool {
 	var note [20]byte
-	if n, err := unix.Fgetxattr(f.fd(), endAttribute, note[:]); err == nil {
-		end, err := strconv.ParseInt(string(note[:n]), 10, 64)
-		extended = err == nil && size > end
+	n, err := unix.Fgetxattr(f.fd(), endAttribute, note[:])
+	if err != nil {
+		return errors.Is(err, errNoAttribute) && size > 0
 	}
-	return result.AddBool("shared", f.grant.agent.sharedWithAnother(f.grant.owner, f.at.path())).AddBool("extended", extended)
+	end, _ := strconv.ParseInt(string(note[:n]), 10, 64)
+	return size > end
 }

@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const errNoAttribute = unix.ENOATTR
+
 func renameExclusive(fromDir int, from string, toDir int, to string) error {
 	return unix.RenameatxNp(fromDir, from, toDir, to, unix.RENAME_EXCL)
 }

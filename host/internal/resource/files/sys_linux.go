@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const errNoAttribute = unix.ENODATA
+
 func renameExclusive(fromDir int, from string, toDir int, to string) error {
 	return unix.Renameat2(fromDir, from, toDir, to, unix.RENAME_NOREPLACE)
 }
