@@ -1,0 +1,186 @@
+package intake
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
+
+// span is a message in its client's bytes.
+type span struct {
+	start, end         int32
+	peerStart, peerEnd int32 // of a datagram's sender
+	cut                bool
+}
+
+// framer finds the messages of one stream: lines, and for syslog also the frames of RFC 6587.
+// What it finds does not depend on how the stream is cut into reads.
+type framer struct {
+	syslog bool
+
+	started  bool // a byte order mark is no longer possible
+	counted  bool // the last message had an octet count
+	scanned  int  // how much of the unconsumed bytes is known to hold no line ending
+	skip     int  // what is left of an overlong counted message
+	skipLine bool // an overlong line has yet to end
+}
+
+// ending says why no more bytes will come.
+type ending uint8
+
+const (
+	open   ending = iota
+	closed        // by the sender, which ends its last line
+	broken        // by anything else, so the last line may lack its end
+)
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+// split appends the messages of data, each cut to limit bytes. The next call's data starts with what it did not consume.
+func (f *framer) split(found []span, data []byte, limit int, end ending) (_ []span, consumed int) {
+	if !f.started {
+		if n := min(len(data), len(byteOrderMark)); string(data[:n]) == byteOrderMark[:n] {
+			if n == len(byteOrderMark) {
+				consumed = n
+			} else if end == open {
+				return found, 0
+			}
+		}
+		f.started = true
+	}
+	for consumed < len(data) {
+		m, size, ok := f.next(data[consumed:], limit, end)
+		if size == 0 {
+			break
+		}
+		if ok {
+			m.start, m.end = m.start+int32(consumed), m.end+int32(consumed)
+			found = append(found, m)
+		}
+		consumed, f.scanned = consumed+size, 0
+	}
+	return found, consumed
+}
+
+// next returns a size of 0 when it needs more bytes, and not ok for bytes that are no message.
+func (f *framer) next(data []byte, limit int, end ending) (m span, size int, ok bool) {
+	switch {
+	case f.skip > 0:
+		size = min(f.skip, len(data))
+		f.skip -= size
+		return m, size, false
+	case f.skipLine:
+		size = f.lineEnd(data)
+		f.skipLine = size == len(data)
+		return m, min(size+1, len(data)), false
+	case f.syslog && data[0]-'1' < 9:
+		if prefix, length, known := f.octetCount(data); prefix > 0 {
+			return f.nextCounted(data, prefix, length, limit, end)
+		} else if !known && end == open {
+			return m, 0, false
+		}
+	}
+	return f.nextLine(data, limit, end)
+}
+
+// octetCount reads "123 " when "<digit" follows, or the message before had a count too; a mere line may start with a number.
+func (f *framer) octetCount(data []byte) (prefix, length int, known bool) {
+	const maxDigits = 9
+	for ; prefix < min(len(data), maxDigits) && data[prefix]-'0' <= 9; prefix++ {
+		length = 10*length + int(data[prefix]-'0')
+	}
+	switch rest := data[prefix:]; {
+	case len(rest) > 0 && rest[0] == ' ' && f.counted, len(rest) > 2 && string(rest[:2]) == " <" && rest[2]-'0' <= 9:
+		return prefix + 1, length, true
+	default:
+		return 0, 0, len(rest) > 2 || string(rest) != " <"[:len(rest)]
+	}
+}
+
+func (f *framer) nextCounted(data []byte, prefix, length, limit int, end ending) (m span, size int, ok bool) {
+	if size = prefix + min(length, limit); size > len(data) {
+		if end == open {
+			return m, 0, false
+		}
+		size = len(data)
+	}
+	f.counted, f.skip = true, prefix+length-size
+	m = span{start: int32(prefix), end: int32(size), cut: f.skip > 0}
+	if !m.cut {
+		m.end = int32(prefix + len(trimEnding(data[prefix:size])))
+	}
+	return m, size, m.end > m.start || m.cut
+}
+
+func (f *framer) nextLine(data []byte, limit int, end ending) (m span, size int, ok bool) {
+	window := data[:min(len(data), limit+len("\r\n"))]
+	f.scanned = min(f.scanned, len(window))
+	length := f.scanned + f.lineEnd(window[f.scanned:])
+	switch size = length; {
+	case length < len(window):
+		size++
+	case length == limit+len("\r\n"):
+		f.skipLine = true
+	case end == open:
+		f.scanned = length
+		return m, 0, false
+	default:
+		m.cut = end == broken
+	}
+	if length > 0 && data[length-1] == '\r' {
+		length--
+	}
+	m.end, m.cut = int32(min(length, limit)), m.cut || length > limit
+	f.counted = f.counted && length == 0
+	return m, size, length > 0 || !f.syslog
+}
+
+// lineEnd returns the index of the first LF, or len(data). Syslog senders also end a message with NUL.
+// It looks at eight bytes at a time, as bytes.IndexByte does not under Wasm.
+func (f *framer) lineEnd(data []byte) (n int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	other := byte('\n')
+	if f.syslog {
+		other = 0
+	}
+	others := ones * uint64(other)
+	for ; n+8 <= len(data); n += 8 {
+		w := binary.LittleEndian.Uint64(data[n:])
+		if found := ((w ^ ones*'\n' - ones) | (w ^ others - ones)) &^ w & highs; found != 0 {
+			return n + bits.TrailingZeros64(found)/8
+		}
+	}
+	for n < len(data) && data[n] != '\n' && data[n] != other {
+		n++
+	}
+	return n
+}
+
+// trimEnding drops the terminator that many senders add although the frame needs none.
+func trimEnding(message []byte) []byte {
+	for _, c := range [...]byte{0, '\n', '\r'} {
+		if n := len(message) - 1; n >= 0 && message[n] == c {
+			message = message[:n]
+		}
+	}
+	return message
+}
+
+// splitDatagram appends the messages of one datagram: itself for syslog, and otherwise its lines.
+func splitDatagram(found []span, datagram []byte, limit int, syslog bool) []span {
+	if !syslog {
+		found, _ = new(framer).split(found, datagram, limit, closed)
+	} else if n := len(trimEnding(datagram)); n > 0 {
+		found = append(found, span{end: int32(min(n, limit)), cut: n > limit})
+	}
+	return found
+}
+
+// IP returns the address in a peer's "ip:port" or "[ip]:port".
+func IP(peer []byte) []byte {
+	peer = peer[:max(bytes.LastIndexByte(peer, ':'), 0)]
+	if len(peer) > 1 && peer[0] == '[' {
+		return peer[1 : len(peer)-1]
+	}
+	return peer
+}

@@ -1,0 +1,142 @@
+// Package intake runs a source that takes messages from sockets. It reads all that is ready, commits it together,
+// and reads no more from a client until that client's messages are committed.
+package intake
+
+import (
+	"errors"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+const retryPause = 50 * time.Millisecond
+
+// Message is what a sender sent, without its framing. Its slices are valid during Add.
+type Message struct {
+	Text []byte
+	IP   []byte // of the sender; empty on a Unix socket
+	Cut  bool   // the end is missing
+}
+
+// Server is a source's Poll and Stop.
+type Server struct {
+	Listener *sdk.Listener
+	Syslog   bool   // frame as syslog does, not by lines
+	Limit    int    // on the length of a message
+	Option   string // the name of the option that sets Limit
+	Ack      string // sent on a connection for each committed message
+	// Add turns a message into exactly one event. It may be given a message again after a failed commit.
+	Add func(b *sdk.Batch, m Message)
+	// Committed, if set, is told that the events of every Add since the last call were committed, or that none were.
+	Committed func(bool)
+
+	clients map[sdk.Handle]*client // a datagram listener is its own one client
+	pending []*client              // those with messages
+	held    int
+	failed  bool // the last commit, so nothing more is read until one succeeds
+
+	arena   []byte // what this round has read
+	spans   []span
+	ready   []sdk.Handle
+	batch   sdk.Batch
+	acks    []byte
+	counted time.Time // when dropped datagrams were last
+}
+
+type client struct {
+	sdk.Handle
+	framer
+	ip   []byte
+	tail []byte // the start of a message
+
+	data     []byte // in the arena unless detached
+	messages []span // in data, and not yet committed
+	detached bool
+	put      int // how many of messages the open transaction has
+	retry    time.Time
+
+	held, received int
+	ended, deaf    bool
+}
+
+func (s *Server) datagrams() bool {
+	return s.Listener.Protocol() == "udp" || s.Listener.Protocol() == "unixgram"
+}
+
+// Start prepares the server, once its exported fields are set.
+func (s *Server) Start() error {
+	s.clients = map[sdk.Handle]*client{}
+	if s.datagrams() {
+		s.clients[s.Listener.Handle] = &client{Handle: s.Listener.Handle, deaf: true}
+	}
+	return nil
+}
+
+// Poll implements sdk.Source.
+func (s *Server) Poll() (err error) {
+	if sdk.Self().Once {
+		return sdk.ErrDone
+	}
+	if s.failed {
+		return s.deliver()
+	}
+	timeout := time.Second
+	if len(s.pending) > 0 {
+		timeout = retryPause
+	}
+	if s.ready, err = sdk.Wait(s.ready, timeout); err != nil {
+		return err
+	}
+	s.countDropped()
+	moved, err := s.round(s.ready)
+	if err == nil && !moved && len(s.ready) > 0 && len(s.pending) > 0 {
+		return sdk.Sleep(retryPause / 5) // throttled clients stay ready, so Wait would not wait
+	}
+	return err
+}
+
+func (s *Server) countDropped() {
+	if now := time.Now(); now.Sub(s.counted) >= time.Second && s.datagrams() {
+		dropped, _ := s.Listener.Dropped()
+		sdk.Count("datagrams_dropped", dropped)
+		s.counted = now
+	}
+}
+
+// round reads once from each handle, and commits. It reports whether anything came.
+func (s *Server) round(handles []sdk.Handle) (moved bool, err error) {
+	share := max(sdk.BatchBytes/max(len(handles), 1), minRead)
+	s.recycle()
+	for _, handle := range handles {
+		switch c := s.clients[handle]; {
+		case c == nil && handle == s.Listener.Handle:
+			accepted, err := s.accept()
+			if moved = moved || accepted; err != nil && len(handles) == 1 {
+				return moved, err
+			}
+		case c != nil && len(c.messages) == 0:
+			if len(s.arena) >= sdk.BatchBytes {
+				if err := s.deliver(); err != nil {
+					return moved, err
+				}
+				s.recycle()
+			}
+			moved = s.read(c, share) || moved
+		}
+	}
+	return moved, s.deliver()
+}
+
+func (s *Server) accept() (accepted bool, err error) {
+	for range 1024 {
+		conn, err := s.Listener.Accept()
+		if errors.Is(err, sdk.ErrAgain) {
+			break
+		} else if err != nil {
+			return accepted, err
+		}
+		s.clients[conn.Handle] = &client{Handle: conn.Handle, framer: framer{syslog: s.Syslog}, ip: IP([]byte(conn.Peer()))}
+		accepted = true
+	}
+	return accepted, nil
+}
