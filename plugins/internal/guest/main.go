@@ -13,6 +13,8 @@ import (
 	_ "github.com/flumewasm/flumewasm/plugins/sink/console"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/file"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/null"
+	_ "github.com/flumewasm/flumewasm/plugins/source/http"
+	_ "github.com/flumewasm/flumewasm/plugins/source/netcat"
 	_ "github.com/flumewasm/flumewasm/plugins/source/seq"
 	_ "github.com/flumewasm/flumewasm/plugins/source/spooldir"
 	_ "github.com/flumewasm/flumewasm/plugins/source/stdin"

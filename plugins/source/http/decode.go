@@ -1,0 +1,120 @@
+package http
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/intake"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// Decoding turns a request into events.
+type Decoding struct {
+	Format           string   `option:"format" default:"flume" choices:"flume,json,text,raw" help:"What a body holds: an array of objects with headers and body (flume), such objects one to a line or in an array (json), an event on each line (text), or one event (raw)."`
+	MaxEvents        int      `option:"max_events" default:"100000" min:"1" max:"1000000" help:"A request with more events gets 413, as does one with more than a channel's transaction_capacity."`
+	CopyHeaders      []string `option:"copy_headers" help:"HTTP headers that become headers of each event, under the names written here."`
+	ClientIPHeader   string   `option:"client_ip_header" help:"The name of a header to set to the sender's IP address."`
+	ClientNameHeader string   `option:"client_name_header" help:"The name of a header to set to the name of the sender's token or certificate."`
+
+	batch    sdk.Batch
+	json     parser
+	splitter *sdk.Splitter
+	decoder  *sdk.Decoder
+	charset  string // of decoder
+}
+
+// Configure implements sdk.Configurer.
+func (d *Decoding) Configure() (err error) {
+	d.splitter, err = sdk.NewSplitter(d.MaxEvents, nil)
+	return err
+}
+
+// decode leaves body as it is. The batch is valid until the next call.
+func (d *Decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error) {
+	switch {
+	case r.Method != "POST" && r.Method != "PUT" && r.Method != "GET":
+		return nil, &refusal{405, "send events with POST"}
+	case len(body) == 0:
+		return nil, &refusal{400, "the request has no body"}
+	case d.Format != "raw":
+		if body, err = d.toUTF8(body, r.Headers.Text("content-type")); err != nil {
+			return nil, err
+		}
+	}
+	b = &d.batch
+	b.Reset()
+	switch d.Format {
+	case "raw":
+		b.Add(body)
+	case "text":
+		var consumed int
+		if consumed, err = d.splitter.Split(b, body, true); err == nil && consumed < len(body) {
+			err = tooMany(d.MaxEvents)
+		}
+	default:
+		err = d.json.parse(b, body, d.Format == "json", d.MaxEvents)
+	}
+	if err == nil {
+		d.label(b, r)
+	}
+	return b, err
+}
+
+func tooMany(limit int) error {
+	return &refusal{413, "the request has more than max_events, " + strconv.Itoa(limit)}
+}
+
+func (d *Decoding) label(b *sdk.Batch, r *sdk.Request) {
+	for _, name := range d.CopyHeaders {
+		if value, ok := r.Headers.Get(strings.ToLower(name)); ok {
+			b.SetHeader(name, value)
+		}
+	}
+	if d.ClientIPHeader != "" {
+		b.SetHeader(d.ClientIPHeader, intake.IP([]byte(r.Peer)))
+	}
+	if d.ClientNameHeader != "" {
+		b.SetHeader(d.ClientNameHeader, []byte(r.Client))
+	}
+}
+
+var byteOrderMarks = [...]struct{ mark, charset string }{
+	{"\xef\xbb\xbf", "utf-8"},
+	{"\xff\xfe\x00\x00", "utf-32le"},
+	{"\x00\x00\xfe\xff", "utf-32be"},
+	{"\xff\xfe", "utf-16le"},
+	{"\xfe\xff", "utf-16be"},
+}
+
+// toUTF8 goes by the byte order mark, or else by the stated charset.
+func (d *Decoding) toUTF8(body []byte, contentType string) ([]byte, error) {
+	_, charset, _ := strings.Cut(strings.ToLower(contentType), "charset=")
+	charset, _, _ = strings.Cut(charset, ";")
+	charset = strings.Trim(charset, `" `)
+	for _, m := range byteOrderMarks {
+		if rest, ok := bytes.CutPrefix(body, []byte(m.mark)); ok {
+			body, charset = rest, m.charset
+			break
+		}
+	}
+	if charset == "" || charset == "utf-8" || charset == "utf8" || charset == "us-ascii" {
+		return body, nil
+	}
+	if charset != d.charset {
+		decoder, err := sdk.NewDecoder(charset)
+		if err != nil {
+			return nil, &refusal{415, "the charset " + quote([]byte(charset)) + " is unknown"}
+		}
+		if d.decoder != nil {
+			d.decoder.Close()
+		}
+		d.decoder, d.charset = decoder, charset
+	}
+	d.batch.Reset()
+	d.batch.Add(body)
+	texts, err := d.decoder.Decode(&d.batch)
+	return texts.Bytes(), err
+}
+
+func quote(text []byte) string { return strconv.Quote(string(text[:min(len(text), 40)])) }
