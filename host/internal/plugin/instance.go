@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -183,7 +184,12 @@ func (in *Instance) offer(first, second []byte) uint64 {
 	return uint64(len(first) + len(second))
 }
 
+// offerBatch numbers the origins afresh: those in b are whatever an earlier guest wrote.
 func (in *Instance) offerBatch(b *abi.Batch) uint64 {
 	in.scratch = b.AppendTable(in.scratch[:0])
+	for i := range b.Events {
+		rowEnd := abi.TablePrefixSize + (i+1)*abi.EventSize
+		binary.LittleEndian.PutUint32(in.scratch[rowEnd-4:], uint32(i))
+	}
 	return in.offer(in.scratch, b.Data)
 }
