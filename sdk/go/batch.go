@@ -21,6 +21,7 @@ type Batch struct {
 	table  []byte
 	keys   []storedKey
 	edited bool // some event was dropped or cloned
+	shared int  // header rows from here on belong to one event each
 
 	tx    int32 // of the take that filled the batch
 	first int32 // the number of its first event in that transaction
@@ -74,7 +75,7 @@ func (b *Batch) Reset() {
 		b.raw.Data = nil
 	}
 	b.raw.Reset()
-	b.overflow, b.keys, b.borrowed, b.edited = b.overflow[:0], b.keys[:0], false, false
+	b.overflow, b.keys, b.borrowed, b.edited, b.shared = b.overflow[:0], b.keys[:0], false, false, 0
 }
 
 // SetHeader sets a header on every event, also those added later, and stores it once.
@@ -157,7 +158,7 @@ func (b *Batch) load(size int32) (err error) {
 	}
 	b.buffer = fetch(b.buffer, size)
 	_, b.raw.Data, err = b.raw.ReadTable(b.buffer)
-	b.tx, b.first = 0, 0
+	b.tx, b.first, b.shared = 0, 0, len(b.raw.Headers)
 	return err
 }
 

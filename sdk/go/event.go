@@ -100,12 +100,15 @@ func (e Event) DeleteHeader(key string) {
 	e.deleteOwn(key)
 }
 
-// deleteOwn writes the remaining headers anew, as a clone may share the old rows.
+// deleteOwn writes the remaining headers anew, as a clone may share the old rows. A run of deletes writes them once.
 func (e Event) deleteOwn(key string) {
 	b, row := e.batch, e.row()
 	own := b.raw.Own(e.index)
 	if b.find(own, key) < 0 {
 		return
+	}
+	if int(row.FirstHeader) >= b.shared && int(row.FirstHeader+row.HeaderCount) == len(b.raw.Headers) {
+		b.raw.Headers = b.raw.Headers[:row.FirstHeader]
 	}
 	row.FirstHeader, row.HeaderCount = uint32(len(b.raw.Headers)), 0
 	for _, h := range own {
@@ -113,6 +116,9 @@ func (e Event) deleteOwn(key string) {
 			b.raw.Headers = append(b.raw.Headers, h)
 			row.HeaderCount++
 		}
+	}
+	if row.HeaderCount == 0 {
+		row.FirstHeader = 0 // the table may shrink
 	}
 }
 
@@ -126,7 +132,7 @@ func (e Event) Drop() {
 func (e Event) Clone() Event {
 	b, row := e.batch, *e.row()
 	row.Origin &^= droppedBit
-	b.raw.Events, b.edited = append(b.raw.Events, row), true
+	b.raw.Events, b.edited, b.shared = append(b.raw.Events, row), true, len(b.raw.Headers)
 	return Event{b, b.Len() - 1}
 }
 
