@@ -86,7 +86,7 @@ func (h *host) reject(handle, event int32, reason string) int32 {
 	tx := h.transactions[handle]
 	switch p := h.plugin; {
 	case p.kind == abi.Interceptor && event >= 0 && int(event) < len(h.input):
-		p.Rejected = append(p.Rejected, Rejection{h.input[event], reason})
+		p.Rejected, h.rejected[event] = append(p.Rejected, Rejection{h.input[event], reason}), true
 	case p.kind == abi.Sink && tx != nil && event >= 0 && int(event) < len(tx.events):
 		tx.rejected[event] = reason
 	default:

@@ -19,10 +19,11 @@ type host struct {
 	started   bool
 	stopping  bool
 
-	pending []byte // what the guest fetches next
-	reply   []byte
-	input   []Event // of an interceptor
-	output  []Event
+	pending  []byte // what the guest fetches next
+	reply    []byte
+	input    []Event // of an interceptor
+	output   []Event
+	rejected map[int32]bool // of input
 
 	lastHandle   int32
 	transactions map[int32]*transaction
@@ -101,7 +102,11 @@ func (h *host) emit(table, data []byte) int32 {
 	if err != nil {
 		return h.status(err)
 	}
-	h.output = append(h.output, eventsOf(b)...)
+	for i, e := range eventsOf(b) {
+		if !h.rejected[int32(b.Events[i].Origin)] { // a rejection takes the event's clones too
+			h.output = append(h.output, e)
+		}
+	}
 	return 0
 }
 

@@ -53,7 +53,7 @@ func (i *Interceptor) Settle(committed bool) {
 
 func (p *Plugin) processBatch(events []Event) error {
 	p.t.Helper()
-	p.host.input, p.host.output = events, nil
+	p.host.input, p.host.output, p.host.rejected = events, nil, map[int32]bool{}
 	_, err := p.call(func() int32 { return hostcall.Guest.Process(p.host.offer(encodeBatch(events, 0))) })
 	return err
 }

@@ -65,6 +65,8 @@ func (h *host) encodeBlock(schema []abi.Option, options map[string]any) (block a
 		case o.Required:
 			mistakes = append(mistakes, fmt.Errorf("%s: this option is required", o.Name))
 			continue
+		case o.Default != "" && o.Shape == abi.List:
+			value = o.Defaults()
 		case o.Default != "":
 			value = o.Default
 		default:
@@ -90,6 +92,9 @@ func (h *host) appendOption(block abi.Pairs, o *abi.Option, value any) (abi.Pair
 		if encoded, err = h.appendValues(encoded, name, o, byName[name]); err != nil {
 			return block, err
 		}
+	}
+	if encoded == nil {
+		return block, nil
 	}
 	return block.Add(o.Name, encoded), nil
 }
