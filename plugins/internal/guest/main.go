@@ -2,11 +2,20 @@
 package main
 
 import (
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/dedupe"
 	_ "github.com/flumewasm/flumewasm/plugins/interceptor/host"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/json"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/lookup"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/parsetime"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/redact"
 	_ "github.com/flumewasm/flumewasm/plugins/interceptor/regexextractor"
 	_ "github.com/flumewasm/flumewasm/plugins/interceptor/regexfilter"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/removeheader"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/sample"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/searchreplace"
 	_ "github.com/flumewasm/flumewasm/plugins/interceptor/static"
 	_ "github.com/flumewasm/flumewasm/plugins/interceptor/timestamp"
+	_ "github.com/flumewasm/flumewasm/plugins/interceptor/uuid"
 	_ "github.com/flumewasm/flumewasm/plugins/selector/loadbalancing"
 	_ "github.com/flumewasm/flumewasm/plugins/selector/multiplexing"
 	_ "github.com/flumewasm/flumewasm/plugins/selector/replicating"

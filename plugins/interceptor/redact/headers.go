@@ -1,0 +1,102 @@
+package redact
+
+import sdk "github.com/flumewasm/flumewasm/sdk/go"
+
+// state is what is known of one header value.
+type state uint8
+
+const (
+	clean  state = iota
+	secret       // by its header's name
+	hidden       // it has finds
+)
+
+// place is a header of an event, and the index of its value.
+type place struct {
+	event int
+	key   []byte
+	value int
+}
+
+// lastHeader is what the event before had at some position. Mostly the next has the same, and shares its search.
+type lastHeader struct {
+	key, value []byte
+	searched   bool
+	state      state
+	index      int // of the value, or -1
+}
+
+func (r *interceptor) redactHeaders(b *sdk.Batch) error {
+	r.values.Reset()
+	r.states, r.places, r.previous = r.states[:0], r.places[:0], r.previous[:0]
+	for i := range b.Len() {
+		r.collect(b.Event(i), i)
+	}
+	if r.values.Len() == 0 {
+		return nil
+	}
+	if err := r.finder.search(&r.values); err != nil {
+		return err
+	}
+	r.finds = r.finds[:0]
+	for i, known := range r.states {
+		parts := r.finder.finds(&r.values, i)
+		if known == secret {
+			parts = append(parts[:0], span{0, len(r.values.Event(i).Body())})
+		}
+		if r.note(i, parts); len(parts) > 0 {
+			r.states[i] = hidden
+		}
+	}
+	if err := r.hide(&r.values); err != nil {
+		return err
+	}
+	redacted := 0
+	for _, p := range r.places {
+		if r.states[p.value] == hidden {
+			b.Event(p.event).SetHeaderBytes(p.key, r.values.Event(p.value).Body())
+			redacted++
+		}
+	}
+	sdk.Count("redacted_headers", redacted)
+	return nil
+}
+
+func (r *interceptor) collect(e sdk.Event, event int) {
+	position := 0
+	for key, value := range e.Headers() {
+		if position == len(r.previous) {
+			r.previous = append(r.previous, r.judge(key))
+		} else if string(r.previous[position].key) != string(key) {
+			r.previous[position] = r.judge(key)
+		}
+		last := &r.previous[position]
+		position++
+		if !last.searched || len(value) == 0 {
+			continue
+		}
+		if last.index < 0 || string(last.value) != string(value) {
+			last.value, last.index = value, r.values.Len()
+			r.values.Add(value)
+			r.states = append(r.states, last.state)
+		}
+		r.places = append(r.places, place{event, key, last.index})
+	}
+}
+
+func (r *interceptor) judge(key []byte) lastHeader {
+	h := lastHeader{key: key, index: -1, searched: (r.allHeaders || has(r.Headers, key)) && !has(r.SkipHeaders, key)}
+	if r.secretNames && namesASecret(key) {
+		h.state = secret
+	}
+	return h
+}
+
+func has(names []string, key []byte) bool {
+	for _, name := range names {
+		if name == string(key) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,110 @@
+package redact
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/flumewasm/flumewasm/plugins/interceptor/internal/expect"
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+// In these texts, what must be hidden is between « and ».
+var marked = []string{
+	"from «jo.o'neil+x@mail.example.co.uk», to <«zoë@bücher.example»>.",
+	"GET /?to=«jo%40example.com»&n=1",
+	"paid with «4111111111111111», «5500 0000 0000 0004» and «3782-822463-10005».",
+	"order 12 «4111 1111 1111 1111» 123",
+	`line\n«4111111111111111» card%3D«4111111111111111»`,
+	"Authorization: Bearer «abc.DEF-123456»",
+	`{"authorization":"Basic «dXNlcjpwYXNz»"}`,
+	`{"user":"jo","password":"«a \"b\" c»","api_key": «12345»}`,
+	`{"log":"{\"token\":\"«abc»\"}"}`,
+	"PASSWORD=«hunter2»&next=1 secret: '«two words»'",
+	"postgres://app:«s3cret»@db/main",
+	"key «AKIA" + "ABCDEFGHIJKLMNOP» and «ghp_" + strings.Repeat("a1", 18) + "»",
+	"«eyJhbGciOiJub25lIn0.e30.c2ln» ok",
+	"«-----BEGIN RSA PRIVATE" + " KEY-----\nabc\n-----END RSA PRIVATE KEY-----» after",
+	"\xff «a@b.example» \xfe",
+
+	"4111111111111112 fails the check; 1709288430123 and 1709288430123456 are times",
+	"id4111111111111111 0.4111111111111111 41111111111111110000",
+	"user@localhost ran pkg@1.2.3, the password was wrong; tokens=5 password=",
+	"",
+}
+
+func TestHidesWhatIsMarkedAndNoMore(t *testing.T) {
+	plugin := sdktest.NewInterceptor(t, "redact", sdktest.Options{"mask": "#"})
+	var bodies, want []string
+	for _, text := range marked {
+		bodies = append(bodies, strings.NewReplacer("«", "", "»", "").Replace(text))
+		want = append(want, regexp.MustCompile(`(?s)«.*?»`).ReplaceAllString(text, "#"))
+	}
+	expect.Same(t, sdktest.Bodies(plugin.Intercept(sdktest.Events(bodies...)...)), want)
+	expect.Same(t, plugin.Counters["redacted_in_bodies"], strings.Count(strings.Join(marked, ""), "«"))
+}
+
+func TestOwnPatternsSeeTheOriginalAndOverlapsJoin(t *testing.T) {
+	plugin := sdktest.NewInterceptor(t, "redact", sdktest.Options{"detect": "email", "patterns": []string{`ssn=(?P<secret>\d+)`, `example \w+`, `RED`, `z*`}})
+	out := plugin.Intercept(sdktest.Event{Body: "ssn=123 a@b.example too, 4111111111111111"})
+	expect.Same(t, out[0].Body, "ssn=[REDACTED] [REDACTED], 4111111111111111")
+}
+
+func TestHidesHeadersByValueAndByName(t *testing.T) {
+	plugin := sdktest.NewInterceptor(t, "redact", sdktest.Options{"mask": "#", "skip_headers": "owner"})
+	expect.HeadersOf(t, plugin.Intercept(expect.With(
+		expect.Headers{"shared": "to a@b.example", "owner": "a@b.example", "X-Api-Key": "k", "user": "jo"},
+		expect.Headers{"shared": "to a@b.example", "user": "c@d.example"},
+		expect.Headers{"shared": "to a@b.example", "user": "c@d.example"},
+	)...),
+		expect.Headers{"shared": "to #", "owner": "a@b.example", "X-Api-Key": "#", "user": "jo"},
+		expect.Headers{"shared": "to #", "user": "#"}, expect.Headers{"shared": "to #", "user": "#"})
+}
+
+func TestSearchesOnlyWhereItIsTold(t *testing.T) {
+	const mail = "a@b.example"
+	plugin := sdktest.NewInterceptor(t, "redact", sdktest.Options{"mask": "#", "body": false, "headers": "to"})
+	expect.Same(t, plugin.Intercept(sdktest.Event{Body: mail, Headers: expect.Headers{"to": mail, "from": mail}}),
+		[]sdktest.Event{{Body: mail, Headers: expect.Headers{"to": "#", "from": mail}}})
+}
+
+func TestHashModeIsHalfAnHMAC(t *testing.T) {
+	const key = "sixteen bytes or more"
+	digest := func(text string) string {
+		mac := hmac.New(sha256.New, []byte(key))
+		mac.Write([]byte(text))
+		return hex.EncodeToString(mac.Sum(nil)[:16])
+	}
+	plugin := sdktest.NewInterceptor(t, "redact", sdktest.Options{"mode": "hash", "key": key})
+	expect.Same(t, plugin.Intercept(sdktest.Event{Body: "a@b.example c@d.example", Headers: expect.Headers{"to": "c@d.example"}}),
+		[]sdktest.Event{{Body: digest("a@b.example") + " " + digest("c@d.example"), Headers: expect.Headers{"to": digest("c@d.example")}}})
+}
+
+func TestRefusals(t *testing.T) {
+	expect.Refusals(t, "redact", map[string]sdktest.Options{
+		"detect: nothing would be hidden":  {"detect": []string{}},
+		"body: nothing would be searched":  {"body": false, "headers": []string{}},
+		"mode: set key too":                {"mode": "hash"},
+		"key: a key shorter than 16 bytes": {"mode": "hash", "key": "short"},
+		"key: this is only for mode":       {"key": "sixteen bytes or more"},
+		"patterns: ":                       {"patterns": "("},
+		"the limit is 50 patterns":         {"patterns": make([]string, 51)},
+	})
+}
+
+func FuzzNothingAroundASecretSavesIt(f *testing.F) {
+	f.Add("1234 ", "password='")
+	f.Add("4111 1111", "1111-")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		plugin := sdktest.NewInterceptor(t, "redact", nil)
+		for _, secret := range []string{"4012888888881881", "private@example.com"} {
+			body := plugin.Intercept(sdktest.Event{Body: before + " " + secret + " " + after})[0].Body
+			if !strings.Contains(before+after, secret) && strings.Contains(body, secret) {
+				t.Errorf("got %q", body)
+			}
+		}
+	})
+}
