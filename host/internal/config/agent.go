@@ -1,0 +1,36 @@
+package config
+
+import (
+	"net"
+	"path/filepath"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// ChannelDir returns the folder that holds a folder for each file channel, unless that says otherwise.
+func (a Agent) ChannelDir() string { return filepath.Join(a.DataDir, "channels") }
+
+// CursorDir returns the folder of the cursors that no file channel holds.
+func (a Agent) CursorDir() string { return filepath.Join(a.DataDir, "cursors") }
+
+func (l *loader) readAgent() {
+	block := &hclsyntax.Block{Body: &hclsyntax.Body{}}
+	if written := l.blocks["agent"]; len(written) > 0 {
+		block = written[0]
+	}
+	o := l.Decode(block, agentOptions)
+	agent := Agent{
+		DataDir:            l.env.Path(o.Text("data_dir")),
+		Admin:              o.Text("admin"),
+		AdminToken:         o.Text("admin_token"),
+		DrainTimeout:       o.Duration("drain_timeout"),
+		MaxGuestMemory:     o.Int("max_guest_memory"),
+		MaxConcurrentCalls: int(o.Int("max_concurrent_calls")),
+	}
+	if _, _, err := net.SplitHostPort(agent.Admin); agent.Admin != "" && err != nil {
+		l.Errorf(o.Range("admin"), "Invalid admin", `Write host:port, as in "127.0.0.1:9464".`)
+	}
+	l.env.Protect(agent.ChannelDir())
+	l.env.Protect(agent.CursorDir())
+	l.config.Agent, l.deadLetter = agent, o.Text("dead_letter")
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// check lets each plugin judge its options, and looks at the config as a whole.
+func (l *loader) check() {
+	known, held := map[Fingerprint]bool{}, map[string]bool{}
+	if l.Running != nil {
+		for _, c := range l.Running.allComponents() {
+			known[c.Fingerprint] = true
+			for _, g := range c.grants {
+				held[g.value] = held[g.value] || g.active
+			}
+		}
+	}
+	components := l.config.allComponents()
+	failures := make([]error, len(components))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	for i, c := range components {
+		group.Go(func() error {
+			failures[i] = l.configure(c, known)
+			return nil
+		})
+	}
+	_ = group.Wait() // each failure is kept by itself
+	for i, c := range components {
+		l.refuseOptions(c, failures[i])
+		l.checkGrants(c, held)
+	}
+	if !l.Failed() {
+		l.readIncludes(known)
+		l.checkChannelsInUse()
+	}
+}
+
+func (l *loader) configure(c *Component, known map[Fingerprint]bool) error {
+	if c.flawed || known[c.Fingerprint] {
+		return nil
+	}
+	account := plugin.NewAccount(zap.NewNop(), new(stats.Component), plugin.NewAllowance(c.Limits))
+	instance, err := c.Spec(account, abi.Pairs(nil).AddString(abi.KeyChannelID, "unopened")).New(nil)
+	if err == nil {
+		instance.Close()
+	}
+	return err
+}
+
+func (r *Report) refuseOptions(c *Component, err error) {
+	switch {
+	case plugin.Dead(err):
+		r.Errorf(c.options.Def, "The plugin failed", "%s", sentence(err.Error()))
+	case err != nil:
+		r.refuse(c.options, c.schema, err, c.options.Def, "Invalid options")
+	}
+}
+
+// checkGrants leaves out what the running agent holds: an address that it has bound would look taken.
+func (l *loader) checkGrants(c *Component, held map[string]bool) {
+	for _, g := range c.grants {
+		if l.Resources == Unchecked || held[g.value] {
+			continue
+		}
+		if err := g.Check(); err != nil && l.Resources == Warning {
+			l.Warnf(g.at, "Cannot use "+g.option+" now", "%s", sentence(err.Error()))
+		} else if err != nil {
+			l.Errorf(g.at, "Cannot use "+g.option, "%s", sentence(err.Error()))
+		}
+	}
+}
+
+func (l *loader) checkChannelsInUse() {
+	if len(l.config.Channels) == 0 {
+		l.Warnf(hcl.Range{}, "Nothing to do", "The config has no channel.")
+		l.Diags[len(l.Diags)-1].Subject = nil
+	}
+	var fed []string
+	for _, s := range l.config.Sources {
+		fed = append(append(fed, s.Channels...), s.Processing.DeadLetter)
+	}
+	for _, t := range l.config.Tenants {
+		fed = append(fed, t.DeadLetter)
+	}
+	for _, c := range l.config.allComponents() {
+		fed = append(fed, c.DeadLetter)
+	}
+	for _, c := range l.config.Channels {
+		if !slices.Contains(fed, c.Name) {
+			l.Warnf(c.options.Def, "Channel with no source", "Nothing in this config puts events into channel.%s.", c.Name)
+		}
+		if !slices.ContainsFunc(l.config.Sinks, func(s *Sink) bool { return s.Channel == c.Name }) {
+			l.Warnf(c.options.Def, "Channel with no sink", "Nothing in this config takes events from channel.%s, so it will fill up.", c.Name)
+		}
+	}
+}

@@ -1,0 +1,158 @@
+// Package config turns HCL into checked declarations. Loading compiles modules and configures each plugin once,
+// but opens no channel, socket or output.
+package config
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Config is a whole deployment. It holds modules and grants, so it must be closed.
+type Config struct {
+	Agent    Agent
+	Channels []*Channel
+	Sources  []*Source
+	Sinks    []*Sink
+	Groups   []*Group
+	Tenants  []*Tenant
+	Modules  []*Module // from plugin blocks
+
+	Files    []string // every file and folder that was read, for watching
+	Warnings *Report
+}
+
+// Agent is the agent block.
+type Agent struct {
+	DataDir            string
+	Admin              string // an address, or ""
+	AdminToken         string
+	DrainTimeout       time.Duration
+	MaxGuestMemory     int64
+	MaxConcurrentCalls int
+}
+
+// Source is a source with its channel processor.
+type Source struct {
+	*Component
+	Processing *Processing
+	Channels   []string
+	BatchSize  int
+	Backoff    Backoff
+}
+
+// Processing is what happens between a source's put and its channels.
+type Processing struct {
+	Interceptors []*Component
+	Selector     *Component // nil sends every event to every channel
+	DeadLetter   string     // for events with no route or an unknown tenant; may be ""
+	Protected    []string   // headers that no interceptor may change
+
+	// At most one of Tenant and TenantFromClient is set. With neither, TenantHeader names each event's tenant;
+	// with one, the host writes the name there. An empty TenantHeader means no tenants.
+	Tenant           string
+	TenantFromClient bool
+	TenantHeader     string
+
+	Fingerprint Fingerprint
+}
+
+// Sink is a sink.
+type Sink struct {
+	*Component
+	Channel   string
+	BatchSize int
+	Backoff   Backoff
+}
+
+// Backoff bounds the pause after a failure, which doubles from First to Max.
+type Backoff struct{ First, Max time.Duration }
+
+// Group is a sink group.
+type Group struct {
+	Name   string
+	Policy Policy
+	Sinks  []string // in order of priority
+}
+
+// Policy is how a group shares events among its sinks.
+type Policy string
+
+// The policies.
+const (
+	Failover   Policy = "failover"
+	RoundRobin Policy = "round_robin"
+	Random     Policy = "random"
+)
+
+// OnError is what happens to an event that a plugin rejects or keeps failing on.
+type OnError string
+
+// The values of on_error.
+const (
+	DeadLetter OnError = "dead_letter"
+	Drop       OnError = "drop"
+	Pass       OnError = "pass"
+	Retry      OnError = "retry"
+)
+
+// Fingerprint is equal for declarations that behave alike, so that a reload can tell what has changed.
+type Fingerprint [sha256.Size]byte
+
+func fingerprint(parts ...any) Fingerprint {
+	hash := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(hash, "%#v\n", part)
+	}
+	return Fingerprint(hash.Sum(nil))
+}
+
+// fingerprintBytes is for what may be too large to print.
+func fingerprintBytes(content []byte) Fingerprint { return sha256.Sum256(content) }
+
+func fingerprints(components ...*Component) (all []Fingerprint) {
+	for _, c := range components {
+		all = append(all, c.Fingerprint)
+	}
+	return all
+}
+
+// Channel returns the channel of that name, or nil.
+func (c *Config) Channel(name string) *Channel {
+	if i := slices.IndexFunc(c.Channels, func(ch *Channel) bool { return ch.Name == name }); i >= 0 {
+		return c.Channels[i]
+	}
+	return nil
+}
+
+// Components returns the interceptors and the selector.
+func (p *Processing) Components() []*Component {
+	if p.Selector == nil {
+		return p.Interceptors
+	}
+	return append(slices.Clip(p.Interceptors), p.Selector)
+}
+
+func (c *Config) allComponents() (all []*Component) {
+	for _, s := range c.Sources {
+		all = append(append(all, s.Component), s.Processing.Components()...)
+	}
+	for _, s := range c.Sinks {
+		all = append(all, s.Component)
+	}
+	for _, t := range c.Tenants {
+		all = append(all, t.Interceptors...)
+	}
+	return all
+}
+
+// Close releases the modules and closes the grants.
+func (c *Config) Close() (err error) {
+	for _, component := range c.allComponents() {
+		err = errors.Join(err, component.close())
+	}
+	releaseAll(c.Modules)
+	return err
+}

@@ -1,0 +1,176 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+)
+
+func (l *loader) readSource(block *hclsyntax.Block) {
+	name := nameOf(block)
+	c := l.readComponent(use{l.operator(), abi.Source, "source." + name, name, kindOptions[abi.Source], []string{"interceptor", "selector"}}, block)
+	s := &Source{Component: c, Channels: c.options.List("channels"), Backoff: l.readBackoff(c.options)}
+	for i, value := range c.options.Values("channels") {
+		if slices.Contains(s.Channels[:i], value.Text) {
+			l.Errorf(value.Range, "Repeated channel", "The list already has channel.%s.", value.Text)
+		} else if i == abi.MaxChannels {
+			l.Errorf(value.Range, "Too many channels", "A source has at most %d.", abi.MaxChannels)
+		}
+	}
+	var facts abi.Pairs
+	s.BatchSize, facts = l.channelFacts(c.options, s.Channels)
+	c.facts = append(c.facts, facts...)
+	c.seal(s.Backoff)
+	s.Processing = l.readProcessing(s, block, facts)
+	l.config.Sources = append(l.config.Sources, s)
+}
+
+func (l *loader) readProcessing(s *Source, block *hclsyntax.Block, facts abi.Pairs) *Processing {
+	p := &Processing{DeadLetter: cmp.Or(s.options.Text("dead_letter"), l.deadLetter), Protected: l.readProtected(s.options)}
+	ids := identifiers{}
+	for _, nested := range block.Body.Blocks {
+		kind := abi.Kind(nested.Type)
+		switch {
+		case kind != abi.Interceptor && kind != abi.Selector || !l.hasLabels(nested, "type"):
+			continue
+		case kind == abi.Selector && p.Selector != nil:
+			l.Errorf(nested.DefRange(), "Repeated block", "A source has one selector, and there is one on line %d.", p.Selector.options.Def.Start.Line)
+			continue
+		}
+		c := l.readComponent(use{l.operator(), kind, ids.next(s.ID, nested), s.Name, kindOptions[kind], nil}, nested)
+		l.readOnError(c, p.DeadLetter)
+		l.numberChannels(c.options, c.schema, s.Channels)
+		c.facts = append(c.facts, facts...)
+		c.seal()
+		if kind == abi.Selector {
+			p.Selector = c
+		} else {
+			p.Interceptors = append(p.Interceptors, c)
+		}
+	}
+	l.readTenancy(s, p)
+	p.Fingerprint = fingerprint(fingerprints(p.Components()...), s.Channels, p.DeadLetter, p.Protected, p.Tenant, p.TenantFromClient, p.TenantHeader)
+	return p
+}
+
+// identifiers names the interceptors of one chain by their type, and numbers the repeats.
+type identifiers map[string]int
+
+func (ids identifiers) next(parent string, block *hclsyntax.Block) string {
+	id := parent + "/" + block.Labels[0]
+	if ids[id]++; ids[id] > 1 {
+		return id + "#" + strconv.Itoa(ids[id])
+	}
+	return id
+}
+
+// numberChannels turns a selector's channels into the numbers of their route bits.
+func (l *loader) numberChannels(block *options.Block, schema []abi.Option, channels []string) {
+	for _, o := range schema {
+		for _, value := range block.Values(o.Name) {
+			if o.Type == abi.TypeBlock {
+				l.numberChannels(value.Block, o.Options, channels)
+			} else if o.Type == abi.TypeChannel {
+				bit := slices.Index(channels, value.Text)
+				if bit < 0 && len(channels) > 0 {
+					l.Errorf(value.Range, "Not a channel of this source", "Add channel.%s to the source's channels.", value.Text)
+				}
+				value.Text = strconv.Itoa(max(bit, 0))
+			}
+		}
+	}
+}
+
+func (l *loader) channelFacts(o *options.Block, channels []string) (batchSize int, facts abi.Pairs) {
+	batchSize, durable := max(1, int(o.Int("batch_size"))), false
+	for _, name := range channels {
+		facts = facts.AddString(abi.KeyChannel, name)
+		c := l.config.Channel(name)
+		if c == nil {
+			continue
+		}
+		if c.TransactionCapacity < batchSize && o.Written("batch_size") {
+			l.Warnf(o.Range("batch_size"), "Batch size lowered", "The transaction_capacity of channel.%s is %d.", name, c.TransactionCapacity)
+		}
+		batchSize, durable = min(batchSize, c.TransactionCapacity), durable || c.File != nil
+	}
+	return batchSize, facts.AddInt(abi.KeyBatchSize, int64(batchSize)).AddString(abi.KeyDurable, strconv.FormatBool(durable))
+}
+
+func (l *loader) readBackoff(o *options.Block) Backoff {
+	b := Backoff{First: o.Duration("backoff"), Max: o.Duration("max_backoff")}
+	switch {
+	case b.First <= b.Max || b.Max == 0:
+	case !o.Written("backoff"):
+		b.First = b.Max
+	case !o.Written("max_backoff"):
+		b.Max = b.First
+	default:
+		l.Errorf(o.Range("max_backoff"), "Invalid max_backoff", "It is shorter than backoff.")
+	}
+	return b
+}
+
+func (l *loader) readProtected(o *options.Block) []string {
+	headers := o.List("protected_headers")
+	if len(headers) > maxProtectedHeaders {
+		l.Errorf(o.Range("protected_headers"), "Invalid protected_headers", "It takes at most %d.", maxProtectedHeaders)
+	}
+	return headers
+}
+
+func (l *loader) readSink(block *hclsyntax.Block) {
+	name := nameOf(block)
+	c := l.readComponent(use{l.operator(), abi.Sink, "sink." + name, name, kindOptions[abi.Sink], nil}, block)
+	s := &Sink{Component: c, Channel: c.options.Text("channel"), Backoff: l.readBackoff(c.options)}
+	inherited := l.deadLetter
+	if inherited == s.Channel { // it reads the dead letters
+		inherited = ""
+	}
+	if l.readOnError(c, inherited); c.DeadLetter != "" && c.DeadLetter == s.Channel {
+		l.Errorf(c.options.Range("dead_letter"), "Invalid dead_letter", "The sink would take its own dead letters again for ever. Name another channel.")
+	}
+	var facts abi.Pairs
+	s.BatchSize, facts = l.channelFacts(c.options, []string{s.Channel})
+	c.facts = append(c.facts, facts...)
+	c.seal(s.Backoff)
+	l.config.Sinks = append(l.config.Sinks, s)
+}
+
+func (l *loader) readGroup(block *hclsyntax.Block) {
+	schema, known := groupOptions[block.Labels[0]]
+	if !known {
+		l.Errorf(block.LabelRanges[0], "Unknown sink_group type", "There is no type %q. %s",
+			block.Labels[0], options.Suggest(block.Labels[0], slices.Collect(maps.Keys(groupOptions))))
+		return
+	}
+	o := l.Decode(block, schema)
+	g := &Group{Name: nameOf(block), Policy: Policy(cmp.Or(o.Text("selector"), string(Failover)))}
+	l.config.Groups = append(l.config.Groups, g)
+	for _, value := range o.Values("sinks") {
+		if other := l.config.GroupOf(value.Text); other != nil {
+			l.Errorf(value.Range, "Sink in two places", "sink.%s is already in the group %q.", value.Text, other.Name)
+		} else if len(g.Sinks) > 0 && l.channelOf(value.Text) != l.channelOf(g.Sinks[0]) {
+			l.Errorf(value.Range, "Different channels", "The sinks of a group take from one channel, but sink.%s has another than sink.%s.", value.Text, g.Sinks[0])
+		}
+		g.Sinks = append(g.Sinks, value.Text)
+	}
+}
+
+func (l *loader) channelOf(sink string) string {
+	return l.config.Sinks[slices.IndexFunc(l.config.Sinks, func(s *Sink) bool { return s.Name == sink })].Channel
+}
+
+// GroupOf returns the group of a sink, or nil.
+func (c *Config) GroupOf(sink string) *Group {
+	if i := slices.IndexFunc(c.Groups, func(g *Group) bool { return slices.Contains(g.Sinks, sink) }); i >= 0 {
+		return c.Groups[i]
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+)
+
+// blockLabels gives the labels of each top-level block.
+var blockLabels = map[string][]string{
+	"agent": nil, "plugin": {"name"}, "tenant": {"name"},
+	"source": {"type", "name"}, "channel": {"type", "name"}, "sink": {"type", "name"}, "sink_group": {"type", "name"},
+}
+
+// Names become file names, references and metric labels.
+var (
+	validName       = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,63}$`)
+	validTenantName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127}$`)
+)
+
+// Draft is a config whose files, agent block and channels have been read. It needs no plugin so far.
+type Draft struct{ l *loader }
+
+type loader struct {
+	*Report
+	Host
+	ctx        context.Context
+	env        *resource.Environment
+	config     *Config
+	blocks     map[string]hclsyntax.Blocks
+	deadLetter string // the agent's
+}
+
+// Dir returns the folder at which a config's relative paths start.
+func Dir(path string) (string, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no config at %s; name a file or a folder of .hcl files as the last argument", path)
+	} else if err != nil {
+		return "", err
+	}
+	if !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	return filepath.Abs(path)
+}
+
+// Read parses a file, or the .hcl files of a folder. Mistakes other than in syntax wait for Load or Channels,
+// so that all are shown together. env.Dir must be Dir(path).
+func Read(path string, env *resource.Environment) (*Draft, error) {
+	l := &loader{Report: NewReport(), env: env, config: &Config{}, blocks: map[string]hclsyntax.Blocks{}}
+	paths, err := l.configFiles(path)
+	if err != nil {
+		return nil, err
+	}
+	var bodies []*hclsyntax.Body
+	for _, path := range paths {
+		text, err := readText(os.OpenFile, path, maxConfigSize)
+		if err != nil {
+			return nil, err
+		}
+		l.own(filepath.Base(path))
+		bodies = append(bodies, l.Parse(path, text))
+	}
+	if l.Failed() {
+		return nil, l.Report
+	}
+	l.blocks = l.Sort(blockLabels, bodies...)
+	l.Scope = options.NewScope(l.declared("channel"), l.declared("sink"), l.functions())
+	l.readAgent()
+	for _, block := range l.blocks["channel"] {
+		l.readChannel(block)
+	}
+	return &Draft{l}, nil
+}
+
+func (l *loader) configFiles(path string) (paths []string, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	l.config.Files = append(l.config.Files, l.env.Dir)
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		name := strings.ToLower(entry.Name())
+		if strings.HasSuffix(name, ".hcl") && !strings.HasSuffix(name, TestSuffix) && !strings.HasPrefix(name, ".") && !entry.IsDir() {
+			paths = append(paths, filepath.Join(path, entry.Name()))
+		}
+	}
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("the folder %s holds no .hcl file", path)
+	}
+	return paths, err
+}
+
+// TestSuffix ends the names of files for `flumewasm test`, which are no part of a config folder.
+const TestSuffix = ".test.hcl"
+
+// Sort groups the top-level blocks by type, and reports those that are not in labels, or lack labels or a unique name.
+func (r *Report) Sort(labels map[string][]string, bodies ...*hclsyntax.Body) map[string]hclsyntax.Blocks {
+	blocks, seen := map[string]hclsyntax.Blocks{}, map[string]hcl.Range{}
+	types := slices.Sorted(maps.Keys(labels))
+	for _, body := range bodies {
+		for name, attribute := range body.Attributes {
+			r.Errorf(attribute.NameRange, "Option outside a block", "%s must be inside one of: %s.", name, strings.Join(types, ", "))
+		}
+		for _, block := range body.Blocks {
+			wanted, known := labels[block.Type]
+			if !known {
+				r.Errorf(block.TypeRange, "Unknown block", "There is no %q block here. %s", block.Type, options.Suggest(block.Type, types))
+			} else if r.hasLabels(block, wanted...) && r.isNew(block, wanted, seen) {
+				blocks[block.Type] = append(blocks[block.Type], block)
+			}
+		}
+	}
+	return blocks
+}
+
+func (r *Report) hasLabels(block *hclsyntax.Block, labels ...string) bool {
+	if len(block.Labels) == len(labels) {
+		return true
+	}
+	header := block.Type
+	for _, label := range labels {
+		header += ` "` + strings.ToUpper(label) + `"`
+	}
+	r.Errorf(block.DefRange(), "Wrong labels", "Write %s { ... }.", header)
+	return false
+}
+
+// isNew ignores letter case, as some file systems do.
+func (r *Report) isNew(block *hclsyntax.Block, labels []string, seen map[string]hcl.Range) bool {
+	key := block.Type
+	if len(labels) > 0 {
+		name, at := nameOf(block), block.LabelRanges[len(labels)-1]
+		switch {
+		case labels[len(labels)-1] != "name":
+			return true
+		case block.Type == "tenant" && !validTenantName.MatchString(name):
+			r.Errorf(at, "Invalid name", "A tenant's name is up to 128 letters, digits and _ . @ -.")
+		case block.Type != "tenant" && !validName.MatchString(name):
+			r.Errorf(at, "Invalid name", "A name is up to 64 letters, digits, _ and -, and starts with a letter.")
+		}
+		key += " " + strings.ToLower(name)
+	}
+	if first, repeated := seen[key]; repeated {
+		r.Errorf(block.DefRange(), "Repeated block", "There is already one at %s:%d.", first.Filename, first.Start.Line)
+		return false
+	}
+	seen[key] = block.DefRange()
+	return true
+}
+
+func nameOf(block *hclsyntax.Block) string { return block.Labels[len(block.Labels)-1] }
+
+func (l *loader) declared(blockType string) (names []string) {
+	for _, block := range l.blocks[blockType] {
+		names = append(names, nameOf(block))
+	}
+	return names
+}
+
+// own returns the absolute path of a file that the config reads, which is then watched and out of plugins' reach.
+func (l *loader) own(path string) string {
+	path = l.env.Path(path)
+	l.env.Protect(path)
+	l.config.Files = append(l.config.Files, path)
+	return path
+}
+
+// refuse reports err, at the option that its text begins with if there is one.
+func (r *Report) refuse(block *options.Block, schema []abi.Option, err error, fallback hcl.Range, summary string) {
+	at, option, problem := block.Locate(schema, err.Error(), fallback)
+	if option != "" {
+		summary = "Invalid " + option
+	}
+	r.Errorf(at, summary, "%s", sentence(problem))
+}
+
+// Agent returns the agent block.
+func (d *Draft) Agent() Agent { return d.l.config.Agent }
+
+// Channels returns the channels, for work that needs no plugins.
+func (d *Draft) Channels() ([]*Channel, error) {
+	if d.l.Failed() {
+		return nil, d.l.Report
+	}
+	return d.l.config.Channels, nil
+}
+
+// Load checks the rest of the config. An error about the config is a *Report.
+func (d *Draft) Load(ctx context.Context, host Host) (*Config, error) {
+	l := d.l
+	l.ctx, l.Host = ctx, host
+	for _, block := range l.blocks["plugin"] {
+		l.config.Modules = append(l.config.Modules, l.readModule(l.operator(), block))
+	}
+	for _, block := range l.blocks["source"] {
+		l.readSource(block)
+	}
+	for _, block := range l.blocks["sink"] {
+		l.readSink(block)
+	}
+	for _, block := range l.blocks["sink_group"] {
+		l.readGroup(block)
+	}
+	l.readTenants()
+	l.check()
+	if l.Failed() {
+		_ = l.config.Close() // nothing was activated
+		return nil, l.Report
+	}
+	l.config.Warnings = l.Report
+	return l.config, nil
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/flumewasm/flumewasm/host/internal/options"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+)
+
+// Report collects mistakes and warnings. As an error it shows them all, each with its source.
+type Report struct {
+	options.Decoder
+	texts map[string][]byte
+}
+
+// NewReport returns an empty report.
+func NewReport() *Report { return &Report{texts: map[string][]byte{}} }
+
+// Failed reports whether there is a mistake.
+func (r *Report) Failed() bool { return r.Diags.HasErrors() }
+
+func (r *Report) Error() string {
+	const mostShown = 100
+	files := map[string]*hcl.File{}
+	for name := range r.texts {
+		files[name] = &hcl.File{Bytes: r.masked(name)}
+	}
+	var out bytes.Buffer
+	writer := hcl.NewDiagnosticTextWriter(&out, files, 0, false)
+	diags := r.sorted()
+	for _, diag := range diags[:min(len(diags), mostShown)] {
+		shown := *diag
+		shown.Detail, shown.Expression = plugin.Printable(diag.Detail), nil
+		_ = writer.WriteDiagnostic(&shown) // a buffer takes everything
+	}
+	if len(diags) > mostShown {
+		fmt.Fprintf(&out, "And %d more.", len(diags)-mostShown)
+	}
+	return strings.TrimSpace(strings.Map(hideControl, out.String()))
+}
+
+// Lines returns each entry as one line for a log, with no source.
+func (r *Report) Lines() (lines []string) {
+	for _, diag := range r.sorted() {
+		at := place(diag)
+		lines = append(lines, plugin.Printable(fmt.Sprintf("%s:%d: %s: %s", at.Filename, at.Start.Line, diag.Summary, diag.Detail)))
+	}
+	return lines
+}
+
+func place(diag *hcl.Diagnostic) hcl.Range { return *cmp.Or(diag.Subject, &hcl.Range{}) }
+
+func (r *Report) sorted() hcl.Diagnostics {
+	return slices.SortedStableFunc(slices.Values(r.Diags), func(a, b *hcl.Diagnostic) int {
+		return cmp.Or(cmp.Compare(place(a).Filename, place(b).Filename), cmp.Compare(place(a).Start.Byte, place(b).Start.Byte))
+	})
+}
+
+func hideControl(r rune) rune {
+	if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		return '?'
+	}
+	return r
+}
+
+// likelySecrets finds what the schema cannot vouch for: in a file that does not parse, or under a mistyped name.
+var likelySecrets = []*regexp.Regexp{
+	regexp.MustCompile(`(?i)(?:pas+w\w*|token\w*|secret\w*|hash_key)\s*[=:]\s*"?([^"\n]*)`),
+	regexp.MustCompile(`://[^/\s:@"]*:([^/\s@"]*)@`),
+}
+
+func (r *Report) masked(name string) []byte {
+	text := bytes.Clone(r.texts[name])
+	mask := func(from, to int) {
+		for i := from; i < to; i++ {
+			if text[i] != '\n' && text[i] != '"' {
+				text[i] = '*'
+			}
+		}
+	}
+	for _, pattern := range likelySecrets {
+		for _, match := range pattern.FindAllSubmatchIndex(text, -1) {
+			mask(match[2], match[3])
+		}
+	}
+	for _, secret := range r.Secrets {
+		if secret.Filename == name {
+			mask(secret.Start.Byte, secret.End.Byte)
+		}
+	}
+	return text
+}
+
+// sentence makes an error's text fit beside HCL's own.
+func sentence(text string) string {
+	if text = strings.TrimSuffix(text, "."); text == "" {
+		return ""
+	}
+	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "/._:") && text[0] < unicode.MaxASCII {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	return text + "."
+}

@@ -1,0 +1,149 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+)
+
+// maxProtectedHeaders keeps those of a source and a tenant within the room that abi.MaxHeaders leaves the host.
+const maxProtectedHeaders = 10
+
+var (
+	limitsOption = abi.Option{Name: "limits", Type: abi.TypeBlock, Help: "Bounds on the plugin.", Options: []abi.Option{
+		{Name: "memory", Type: abi.TypeSize, Min: "64KiB", Max: "4GiB", Help: "Memory of one instance."},
+		{Name: "timeout", Type: abi.TypeDuration, Min: "1ms", Help: "Time for one call."},
+		{Name: "cpu_share", Type: abi.TypeFloat, Min: "0.001", Max: "1", Help: "Share of one core, averaged over a minute."},
+		{Name: "output", Type: abi.TypeSize, Min: "1KiB", Max: "1GiB", Help: "Size of one batch, kernel result or transaction."},
+		{Name: "handles", Type: abi.TypeInt, Min: "1", Max: "1000000", Help: "Open files and connections."},
+		{Name: "log_rate", Type: abi.TypeInt, Min: "1", Max: "1000000", Help: "Log messages a second."},
+		{Name: "counters", Type: abi.TypeInt, Min: "0", Max: "1000", Help: "Distinct counter names."},
+	}}
+	deadLetterOption = abi.Option{Name: "dead_letter", Type: abi.TypeChannel, Help: "The channel for events that cannot go on."}
+	protectedOption  = abi.Option{Name: "protected_headers", Type: abi.TypeString, Shape: abi.List, Help: "Headers that interceptors cannot set, change or remove."}
+
+	runnerOptions = []abi.Option{
+		{Name: "batch_size", Type: abi.TypeInt, Default: "10000", Min: "1", Max: "10000000", Help: "The most events in one transaction. A smaller transaction_capacity lowers it."},
+		{Name: "backoff", Type: abi.TypeDuration, Default: "100ms", Min: "1ms", Help: "The pause after a first failure, and between idle polls."},
+		{Name: "max_backoff", Type: abi.TypeDuration, Default: "10s", Min: "1ms", Help: "The pause doubles with each failure up to this."},
+		deadLetterOption, limitsOption,
+	}
+
+	agentOptions = []abi.Option{
+		{Name: "data_dir", Type: abi.TypeString, Default: "data", Help: "The folder of channels and cursors, unless they say otherwise."},
+		{Name: "admin", Type: abi.TypeString, Help: "The host:port of metrics, health and status. Off when absent."},
+		{Name: "admin_token", Type: abi.TypeSecret, Help: "A bearer token that lets clients beyond loopback see event data."},
+		{Name: "drain_timeout", Type: abi.TypeDuration, Default: "10s", Min: "0s", Help: "How long a stop waits for memory channels to empty."},
+		{Name: "max_guest_memory", Type: abi.TypeSize, Default: "4GiB", Min: "16MiB", Help: "Memory of all plugins together."},
+		{Name: "max_concurrent_calls", Type: abi.TypeInt, Default: "16", Min: "1", Max: "65536", Help: "Calls that run at once in tenants' interceptors and in plugins from outside."},
+		deadLetterOption,
+	}
+
+	moduleOptions = []abi.Option{
+		{Name: "path", Type: abi.TypeString, Required: true, Help: "The .wasm file."},
+		{Name: "sha256", Type: abi.TypeString, Help: "The file's SHA-256, in hex. Any other file is refused."},
+		{Name: "use", Type: abi.TypeString, Help: "Which plugin to use, when the module holds several of a kind and none has the block's name."},
+	}
+	pluginOptions = append(slices.Clip(moduleOptions), limitsOption,
+		abi.Option{Name: "allow", Type: abi.TypeString, Shape: abi.List, Choices: names(plugin.GrantTypes), Help: "The kinds of resource that it may be given."})
+
+	sinksOption  = abi.Option{Name: "sinks", Type: options.TypeSink, Shape: abi.List, Required: true, Help: "Sinks of one channel. For failover, in order of priority."}
+	groupOptions = map[string][]abi.Option{
+		"failover": {sinksOption},
+		"load_balance": {sinksOption,
+			{Name: "selector", Type: abi.TypeString, Default: string(RoundRobin), Choices: names([]Policy{RoundRobin, Random}), Help: "How the next sink is chosen."}},
+	}
+
+	tenantOptions = []abi.Option{
+		deadLetterOption, limitsOption, protectedOption,
+		{Name: "include", Type: abi.TypeString, Help: "A file of plugin and interceptor blocks that the tenant writes, in a folder of its own."},
+		{Name: "overflow", Type: abi.TypeString, Default: "refuse", Choices: []string{"refuse", "drop"}, Help: "What happens to events over the quota, or when the dead-letter channel is full."},
+		{Name: "quota", Type: abi.TypeBlock, Help: "The tenant's rate.", Options: []abi.Option{
+			{Name: "events_per_second", Type: abi.TypeFloat, Required: true, Min: "0.001", Help: "The steady rate."},
+			{Name: "burst", Type: abi.TypeInt, Min: "1", Help: "Events at once. One second's worth when absent."},
+		}},
+	}
+
+	// kindOptions are the host's settings in a component's block.
+	kindOptions = map[abi.Kind][]abi.Option{
+		abi.Source: slices.Concat([]abi.Option{
+			{Name: "channels", Type: abi.TypeChannel, Shape: abi.List, Required: true, Help: "Where the events go, as in [channel.disk]."},
+			{Name: "tenant", Type: abi.TypeString, Help: "The tenant of every event."},
+			{Name: "tenant_from_client", Type: abi.TypeBool, Help: "Each event's tenant is its authenticated client."},
+			{Name: "tenant_header", Type: abi.TypeString, Help: `The header that names each event's tenant. Beside tenant or tenant_from_client, the header that is set to it ("tenant" when absent).`},
+			protectedOption,
+		}, runnerOptions),
+		abi.Interceptor: {onErrorOption(DeadLetter, Drop, Pass, Retry), deadLetterOption, limitsOption},
+		abi.Selector:    {onErrorOption(DeadLetter, Drop, Retry), deadLetterOption, limitsOption},
+		abi.Sink: slices.Concat([]abi.Option{
+			{Name: "channel", Type: abi.TypeChannel, Required: true, Help: "Where the events come from, as in channel.disk."},
+			onErrorOption(DeadLetter, Drop, Retry),
+		}, runnerOptions),
+	}
+	// A tenant's interceptor cannot retry, as that would hold the other tenants back.
+	includedInterceptorOptions = []abi.Option{onErrorOption(DeadLetter, Drop, Pass)}
+	tenantInterceptorOptions   = append(slices.Clip(includedInterceptorOptions), limitsOption)
+)
+
+func onErrorOption(choices ...OnError) abi.Option {
+	return abi.Option{Name: "on_error", Type: abi.TypeString, Choices: names(choices),
+		Help: `What happens to an event that the plugin rejects or keeps failing on. When absent, "dead_letter" if there is such a channel, else "retry".`}
+}
+
+func names[T ~string](values []T) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, string(value))
+	}
+	return texts
+}
+
+// Blocks returns the schemas of the blocks that are no plugin's, by their headers.
+func Blocks() map[string][]abi.Option {
+	blocks := map[string][]abi.Option{"agent": agentOptions, "plugin": pluginOptions, "tenant": tenantOptions}
+	for kind, schema := range kindOptions {
+		blocks[string(kind)] = schema
+	}
+	for name, schema := range groupOptions {
+		blocks[`sink_group "`+name+`"`] = schema
+	}
+	for name, t := range channelTypes {
+		blocks[`channel "`+name+`"`] = t.options
+	}
+	return blocks
+}
+
+var tenantLimits = plugin.Limits{Memory: 64 << 20, Timeout: 250 * time.Millisecond, CPUShare: 0.1, Output: 8 << 20, LogRate: 1, Counters: 8}
+
+// DefaultLimits returns the limits of a plugin that is no tenant's.
+func DefaultLimits(kind abi.Kind, builtIn bool) plugin.Limits {
+	limits := plugin.Limits{Memory: 128 << 20, Timeout: time.Second, CPUShare: 1, Output: 32 << 20, Handles: 1024, LogRate: 10, Counters: 32}
+	if builtIn || kind == abi.Source || kind == abi.Sink {
+		limits.Timeout = 10 * time.Second
+	}
+	if builtIn {
+		limits.Memory, limits.Output, limits.Handles, limits.LogRate = 1<<30, 256<<20, 16384, 100
+	}
+	return limits
+}
+
+func overlay(limits plugin.Limits, block *options.Block) plugin.Limits {
+	set(&limits.Memory, block, "memory")
+	set(&limits.Timeout, block, "timeout")
+	set(&limits.Output, block, "output")
+	set(&limits.Handles, block, "handles")
+	set(&limits.LogRate, block, "log_rate")
+	set(&limits.Counters, block, "counters")
+	if block.Written("cpu_share") {
+		limits.CPUShare = block.Float("cpu_share")
+	}
+	return limits
+}
+
+func set[T ~int | ~int64](field *T, block *options.Block, name string) {
+	if block.Written(name) {
+		*field = T(block.Int(name))
+	}
+}

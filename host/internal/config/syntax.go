@@ -1,0 +1,97 @@
+package config
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+const maxNesting = 64
+
+// Parse parses an HCL file that the report can then quote. It returns nil after a mistake.
+func (r *Report) Parse(name string, text []byte) *hclsyntax.Body {
+	r.texts[name] = text
+	tokens, diags := hclsyntax.LexConfig(text, name, hcl.InitialPos)
+	if !diags.HasErrors() {
+		diags = checkTokens(tokens, text)
+	}
+	var file *hcl.File
+	if !diags.HasErrors() {
+		file, diags = hclsyntax.ParseConfig(text, name, hcl.InitialPos)
+	}
+	for _, diag := range diags {
+		if diag.Summary == "Invalid escape sequence" {
+			diag.Detail += ` Inside quotes a backslash is written twice, as in "\\d+".`
+		}
+	}
+	if r.Diags = append(r.Diags, diags...); diags.HasErrors() {
+		return nil
+	}
+	return file.Body.(*hclsyntax.Body)
+}
+
+var (
+	plainNumber = regexp.MustCompile(`^[0-9.]{1,40}([eE][-+]?[0-9]{1,2})?$`)
+	flumeHeader = regexp.MustCompile(`^%\{([\w.-]+)\}`)
+)
+
+// checkTokens refuses what would exhaust the parser, and what it would explain badly.
+func checkTokens(tokens hclsyntax.Tokens, text []byte) (diags hcl.Diagnostics) {
+	refuse := func(at hcl.Range, summary, detail string) {
+		diags = append(diags, &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: &at})
+	}
+	depth, operators := 0, 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenTemplateControl:
+			depth++
+			if match := flumeHeader.FindSubmatch(text[token.Range.Start.Byte:]); match != nil && !isDirective(match[1]) {
+				refuse(token.Range, "Flume's header syntax",
+					"In HCL, %{ begins a directive. Write a header as {"+string(match[1])+"}, with no percent sign.")
+			}
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp:
+			depth++
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			depth = max(0, depth-1)
+		case hclsyntax.TokenMinus, hclsyntax.TokenBang, hclsyntax.TokenQuestion:
+			operators++
+		case hclsyntax.TokenEqual, hclsyntax.TokenComma:
+			operators = 0
+		case hclsyntax.TokenNumberLit:
+			if bytes.Count(token.Bytes, []byte(".")) < 2 && !plainNumber.Match(token.Bytes) {
+				refuse(token.Range, "Invalid number", "It is too long or too large.")
+			}
+		}
+		if depth+operators > maxNesting {
+			refuse(token.Range, "Nested too deep", "Blocks and expressions nest at most 64 deep.")
+			break
+		}
+	}
+	return diags
+}
+
+func isDirective(word []byte) bool {
+	return strings.Contains(" else endif endfor ", " "+string(word)+" ")
+}
+
+// checkLiterals keeps a tenant's file from reading or computing anything.
+func (r *Report) checkLiterals(body *hclsyntax.Body) {
+	r.Diags = append(r.Diags, hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
+		switch node := node.(type) {
+		case *hclsyntax.FunctionCallExpr:
+			return notLiteral(node, "A tenant's file cannot call "+node.Name+"().")
+		case *hclsyntax.LiteralValueExpr, *hclsyntax.TemplateExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ObjectConsExpr,
+			*hclsyntax.ObjectConsKeyExpr, *hclsyntax.ScopeTraversalExpr, *hclsyntax.UnaryOpExpr, *hclsyntax.ParenthesesExpr:
+		case hclsyntax.Expression:
+			return notLiteral(node, "A tenant's file holds only plain values: text, numbers, lists and maps.")
+		}
+		return nil
+	})...)
+}
+
+func notLiteral(node hclsyntax.Node, detail string) hcl.Diagnostics {
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Not allowed here", Detail: detail, Subject: node.Range().Ptr()}}
+}

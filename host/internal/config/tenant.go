@@ -1,0 +1,108 @@
+package config
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+)
+
+// Tenant is a tenant block, with what it includes.
+type Tenant struct {
+	Name            string
+	Interceptors    []*Component // the operator's, then the tenant's own
+	Limits          plugin.Limits
+	DeadLetter      string
+	Protected       []string
+	EventsPerSecond float64 // 0 for no quota
+	Burst           float64
+	DropOverflow    bool
+
+	// Broken is what is wrong with the tenant's own file. Interceptors then lacks those of the file.
+	Broken      *Report
+	Fingerprint Fingerprint
+
+	options *options.Block
+}
+
+// ID is the tenant's name among components.
+func (t *Tenant) ID() string { return "tenant." + t.Name }
+
+func (l *loader) readTenants() {
+	folders := map[string]*Tenant{}
+	for _, block := range l.blocks["tenant"] {
+		t := l.readTenant(block)
+		l.config.Tenants = append(l.config.Tenants, t)
+		if t.options.Written("include") {
+			l.claimFolder(t, folders)
+		}
+	}
+	l.checkFoldersApart(folders)
+}
+
+func (l *loader) readTenant(block *hclsyntax.Block) *Tenant {
+	o := l.Decode(block, tenantOptions, "interceptor")
+	t := &Tenant{
+		Name:            nameOf(block),
+		Limits:          overlay(tenantLimits, o.Block("limits")),
+		DeadLetter:      cmp.Or(o.Text("dead_letter"), l.deadLetter),
+		Protected:       l.readProtected(o),
+		EventsPerSecond: o.Block("quota").Float("events_per_second"),
+		DropOverflow:    o.Text("overflow") == "drop",
+		options:         o,
+	}
+	t.Burst = cmp.Or(float64(o.Block("quota").Int("burst")), math.Ceil(t.EventsPerSecond))
+	if t.DeadLetter == "" && !o.Written("dead_letter") {
+		l.Errorf(o.Def, "No dead-letter channel", "A quarantined tenant's events need somewhere to go. Add dead_letter = channel.NAME here or in the agent block.")
+	}
+	t.Interceptors = l.readTenantInterceptors(l.operator(), t, block.Body.Blocks, tenantInterceptorOptions)
+	t.seal()
+	return t
+}
+
+func (t *Tenant) seal() {
+	t.Fingerprint = fingerprint(fingerprints(t.Interceptors...), t.Limits, t.DeadLetter, t.Protected, t.EventsPerSecond, t.Burst, t.DropOverflow, t.Broken != nil)
+}
+
+func (l *loader) readTenantInterceptors(by *author, t *Tenant, blocks hclsyntax.Blocks, host []abi.Option) (all []*Component) {
+	ids := identifiers{}
+	for _, earlier := range t.Interceptors {
+		ids[t.ID()+"/"+earlier.Type]++
+	}
+	for _, block := range blocks {
+		if block.Type != "interceptor" || !by.hasLabels(block, "type") {
+			continue
+		}
+		c := l.readComponent(use{by, abi.Interceptor, ids.next(t.ID(), block), t.Name, host, nil}, block)
+		c.Tenant, c.shared, c.Limits = t.Name, true, overlay(t.Limits, c.options.Block("limits"))
+		by.readOnError(c, t.DeadLetter)
+		c.seal()
+		all = append(all, c)
+	}
+	return all
+}
+
+func (l *loader) readTenancy(s *Source, p *Processing) {
+	o := s.options
+	p.Tenant, p.TenantFromClient, p.TenantHeader = o.Text("tenant"), o.Bool("tenant_from_client"), o.Text("tenant_header")
+	switch tenants := l.declared("tenant"); {
+	case o.Written("tenant") && p.TenantFromClient:
+		l.Errorf(o.Range("tenant"), "Two ways to a tenant", "Set either tenant or tenant_from_client.")
+	case o.Written("tenant") && !slices.Contains(tenants, p.Tenant):
+		l.Errorf(o.Range("tenant"), "Unknown tenant", "There is no tenant %q. %s", p.Tenant, options.Suggest(p.Tenant, tenants))
+	case o.Written("tenant_header") && p.TenantHeader == "":
+		l.Errorf(o.Range("tenant_header"), "Invalid tenant_header", "A header needs a name.")
+	case p.TenantFromClient && !s.flawed && !s.authenticates():
+		l.Errorf(o.Range("tenant_from_client"), "No authenticated clients", "The source needs a listener that names its clients, by tokens or by client certificates.")
+	case p.Tenant == "" && (p.TenantFromClient || p.TenantHeader != "") && p.DeadLetter == "" && !o.Written("dead_letter"):
+		l.Errorf(o.Def, "No dead-letter channel", "An unknown tenant's events need somewhere to go. Add dead_letter = channel.NAME here or in the agent block.")
+	}
+	if p.Tenant != "" || p.TenantFromClient {
+		p.TenantHeader = cmp.Or(p.TenantHeader, "tenant")
+	}
+}
