@@ -54,6 +54,14 @@ func Printable(text string) string {
 	return out.String()
 }
 
+func printableLines(text string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = Printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 func clip(text []byte) string {
 	if len(text) > maxMessage {
 		return strings.ToValidUTF8(string(text[:maxMessage]), "\ufffd") + "..."

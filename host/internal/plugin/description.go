@@ -1,10 +1,14 @@
 package plugin
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/flumewasm/flumewasm/abi"
 )
@@ -13,6 +17,8 @@ const (
 	maxPlugins    = 256
 	maxOptions    = 256 // of one block
 	maxBlockDepth = 4
+	maxChoices    = 256
+	maxText       = 4096 // bytes of a help, default, bound or choice
 )
 
 var (
@@ -37,6 +43,19 @@ var reservedOptions = []string{
 	"protected_headers", "tenant", "tenant_header", "tenant_from_client", "backoff", "max_backoff",
 }
 
+func parseDescription(answer []byte) ([]abi.Plugin, error) {
+	var d abi.Description
+	decoder := json.NewDecoder(bytes.NewReader(answer))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&d); err != nil {
+		return nil, fmt.Errorf("the reply is not a description in JSON: %w", err)
+	}
+	if rest := bytes.TrimSpace(answer[decoder.InputOffset():]); len(rest) > 0 {
+		return nil, fmt.Errorf("the reply goes on after the description, with %.20q", rest)
+	}
+	return d.Plugins, checkDescription(d)
+}
+
 func checkDescription(d abi.Description) error {
 	if len(d.Plugins) < 1 || len(d.Plugins) > maxPlugins {
 		return fmt.Errorf("a module holds from 1 to %d plugins, not %d", maxPlugins, len(d.Plugins))
@@ -58,6 +77,9 @@ func checkPlugin(p abi.Plugin) error {
 	}
 	if !slices.Contains(kinds, p.Kind) {
 		return fmt.Errorf("the kind %.80q is none of %q", p.Kind, kinds)
+	}
+	if err := checkTexts(p.Help); err != nil {
+		return err
 	}
 	for _, o := range p.Options {
 		if slices.Contains(reservedOptions, o.Name) {
@@ -105,8 +127,26 @@ func checkOption(kind abi.Kind, o abi.Option) error {
 		return fmt.Errorf("an option of the type %s has no default: only the operator gives its value", o.Type)
 	case o.Default != "" && o.Shape != abi.One && o.Shape != abi.List:
 		return errors.New("a map has no default")
+	case len(o.Options) > 0 && o.Type != abi.TypeBlock:
+		return errors.New("only a block has options")
+	case len(o.Choices) > maxChoices:
+		return fmt.Errorf("it has more than %d choices", maxChoices)
+	}
+	if err := checkTexts(append([]string{o.Help, o.Default, o.Min, o.Max}, o.Choices...)...); err != nil {
+		return err
 	}
 	return checkBounds(o)
+}
+
+// checkTexts refuses what would steer the terminal that shows it.
+func checkTexts(texts ...string) error {
+	steers := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	for _, text := range texts {
+		if len(text) > maxText || strings.ContainsFunc(text, steers) {
+			return fmt.Errorf("the text %.40q has over %d bytes, or a control character other than newline and tab", text, maxText)
+		}
+	}
+	return nil
 }
 
 func checkBounds(o abi.Option) error {

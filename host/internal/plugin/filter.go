@@ -40,11 +40,12 @@ func (in *Instance) Intercept(input *abi.Batch) (output *abi.Batch, rejected map
 // Select appends each event's route to routes.
 func (in *Instance) Select(routes []abi.Route, input *abi.Batch, channels int) ([]abi.Route, error) {
 	const routeSize = 16
+	in.answerRoom = max(in.answerRoom, routeSize*input.Len())
 	if _, err := in.call(abi.ExportProcess, in.offerBatch(input)); err != nil {
 		return nil, err
 	}
-	if len(in.answer) != routeSize*input.Len() {
-		return nil, in.violated("a selector replied with %d bytes for %d events; a route has %d", len(in.answer), input.Len(), routeSize)
+	if in.answerSize != routeSize*input.Len() {
+		return nil, in.violated("a selector replied with %d bytes for %d events; a route has %d", in.answerSize, input.Len(), routeSize)
 	}
 	for row := range slices.Chunk(in.answer, routeSize) {
 		route := abi.Route{Required: binary.LittleEndian.Uint64(row), Optional: binary.LittleEndian.Uint64(row[8:])}
@@ -68,7 +69,7 @@ func (in *Instance) emit(args arguments) (int, error) {
 		return 0, Violation("emit is for an interceptor to call, once for each batch")
 	}
 	if _, err := in.viewBatch(args, 0); err != nil {
-		in.sandbox.Abort(err)
+		in.sandbox.Abort(fmt.Errorf("in emit, %w", err))
 	}
 	for i := range in.view.Events {
 		if origin := in.view.Events[i].Origin; int(origin) >= f.events {

@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/flumewasm/flumewasm/abi/kernel"
 	"github.com/flumewasm/flumewasm/host/internal/resource"
 )
 
@@ -16,7 +15,7 @@ import (
 type handles struct {
 	last         int32
 	transactions map[int32]*transaction
-	kernels      map[int32]kernel.Kernel
+	kernels      map[int32]*prepared
 	resources    map[int32]resource.Resource
 	waitables    []waitable // the resources that wait looks at, oldest first
 }
@@ -60,7 +59,7 @@ func (h *handles) addResource(r resource.Resource) int32 {
 func (h *handles) remove(handle int32) (closer io.Closer, known bool) {
 	if k, ok := h.kernels[handle]; ok {
 		delete(h.kernels, handle)
-		closer, _ = k.(io.Closer)
+		closer, _ = k.Kernel.(io.Closer)
 		return closer, true
 	}
 	r, ok := h.resources[handle]

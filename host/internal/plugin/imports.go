@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 
 	"github.com/tetratelabs/wazero/api"
@@ -65,10 +66,11 @@ func (in *Instance) fail(function string, err error) abi.Status {
 		in.offer(nil, nil)
 		return status
 	}
+	message := []byte(clip([]byte(err.Error()))) // it may quote the guest's arguments
 	if status == abi.Denied && !errors.Is(err, fs.ErrPermission) {
-		in.spec.Account.Log(zap.WarnLevel, "refused the plugin's "+function, zap.Error(err))
+		in.spec.Account.Log(zap.WarnLevel, "refused the plugin's "+function, zap.String("error", string(message)))
 	}
-	in.offer([]byte(err.Error()), nil)
+	in.offer(message, nil)
 	return status
 }
 
@@ -109,7 +111,7 @@ func (a arguments) bytes(i int) []byte {
 		return nil
 	}
 	view, ok := a.guest.Memory(offset, length)
-	if !ok {
+	if !ok || length > math.MaxInt32 { // as a result, such a length would be a status
 		a.guest.Abort(Violation(fmt.Sprintf("%d bytes at address %d are out of range of its memory", length, offset)))
 	}
 	return view[:length:length]
@@ -164,6 +166,6 @@ func (in *Instance) reply(args arguments) (int, error) {
 	if limit := in.spec.Limits.Output; len(answer) > limit {
 		in.sandbox.Abort(fmt.Errorf("a reply of %d bytes is past the output limit of %d", len(answer), limit))
 	}
-	in.answer = append(in.answer[:0], answer...)
+	in.answer, in.answerSize = append(in.answer[:0], answer[:min(len(answer), in.answerRoom)]...), len(answer)
 	return 0, nil
 }

@@ -45,11 +45,13 @@ type Instance struct {
 	handles handles
 	woken   chan struct{} // some resource has become ready
 
-	pending [2][]byte // what fetch copies
-	scratch []byte    // behind pending, where nothing else is
-	answer  []byte    // of reply
-	view    abi.Batch // over guest memory, for the length of one host call
-	filter  *filtering
+	pending    [2][]byte // what fetch copies
+	scratch    []byte    // behind pending, where nothing else is
+	answer     []byte    // of reply, cut at answerRoom
+	answerSize int       // before the cut
+	answerRoom int       // the most that any export of this instance has had a use for
+	view       abi.Batch // over guest memory, for the length of one host call
+	filter     *filtering
 }
 
 // New instantiates and configures the plugin. With a nil port a source or sink can do no more than that.
@@ -68,7 +70,7 @@ func (s *Spec) New(port Port) (*Instance, error) {
 }
 
 func (s *Spec) instantiate(port Port) (*Instance, error) {
-	in := &Instance{spec: s, port: port, woken: make(chan struct{}, 1)}
+	in := &Instance{spec: s, port: port, woken: make(chan struct{}, 1), answerRoom: maxMessage + 1}
 	began := time.Now()
 	var err error
 	in.sandbox, err = s.Module.compiled.Instantiate(sandbox.Options{
@@ -79,11 +81,14 @@ func (s *Spec) instantiate(port Port) (*Instance, error) {
 	s.Account.Charge(time.Since(began))
 	if err != nil {
 		s.count(err)
-		return nil, fmt.Errorf("at start-up: %w", err)
+		// The start section may have prepared kernels.
+		return nil, errors.Join(fmt.Errorf("at start-up: %w", err), in.handles.closeAll())
 	}
 	in.usage.Busy = in.sandbox.Usage().Busy
 	return in, nil
 }
+
+func (s *Spec) hasPort() bool { return s.Plugin.Kind == abi.Source || s.Plugin.Kind == abi.Sink }
 
 func (s *Spec) count(err error) {
 	s.Account.Stats.Update(func(counts *stats.Snapshot) {
@@ -102,7 +107,11 @@ func (in *Instance) Start() error {
 // Step lets a source or sink work, and returns one of abi's Process results.
 func (in *Instance) Step() (int32, error) {
 	in.rest()
-	return in.call(abi.ExportProcess, 0)
+	result, err := in.call(abi.ExportProcess, 0)
+	if result > abi.ProcessDone {
+		return 0, in.violated("%s returned %d, which means nothing", abi.ExportProcess, result)
+	}
+	return result, err
 }
 
 // Settle tells an interceptor or selector whether what it has seen since the last Settle was committed.
@@ -140,9 +149,9 @@ func (in *Instance) callIfExported(export string, args ...uint64) (err error) {
 }
 
 func (in *Instance) call(export string, args ...uint64) (int32, error) {
-	in.answer = in.answer[:0]
+	in.answer, in.answerSize = in.answer[:0], 0
 	result, err := in.sandbox.Call(export, args...)
-	in.pending = [2][]byte{}
+	in.releaseBuffers()
 	in.handles.rollBackAll(err != nil)
 	in.charge()
 	switch {
@@ -150,12 +159,23 @@ func (in *Instance) call(export string, args ...uint64) (int32, error) {
 		return result, nil
 	case err != nil:
 	case len(in.answer) > 0:
-		err = Failure(clip(in.answer))
+		err = Failure(printableLines(clip(in.answer)))
 	default:
 		err = Failure(fmt.Sprintf("%s returned %d (%v) and gave no reason", export, result, abi.Status(result)))
 	}
 	in.spec.count(err)
 	return 0, err
+}
+
+// releaseBuffers keeps one large call from holding the agent's memory, which no limit counts, for good.
+func (in *Instance) releaseBuffers() {
+	in.pending, in.view.Data = [2][]byte{}, nil
+	if cap(in.scratch) > keptBuffer {
+		in.scratch = nil
+	}
+	if cap(in.view.Events)*abi.EventSize+(cap(in.view.Headers)+cap(in.view.Common))*abi.HeaderSize > keptBuffer {
+		in.view = abi.Batch{}
+	}
 }
 
 func (in *Instance) charge() {

@@ -11,6 +11,20 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/sandbox"
 )
 
+type prepared struct {
+	kernel.Kernel
+	isCodec bool
+}
+
+func (h *handles) codecs() (count int) {
+	for _, k := range h.kernels {
+		if k.isCodec {
+			count++
+		}
+	}
+	return count
+}
+
 func (in *Instance) prepare(args arguments) (int, error) {
 	spec, err := args.pairs(2)
 	if err != nil {
@@ -19,12 +33,17 @@ func (in *Instance) prepare(args arguments) (int, error) {
 	if len(in.handles.kernels) >= maxKernels {
 		return 0, refusal(abi.TooLarge, "the plugin has %d kernels prepared, which is the limit", maxKernels)
 	}
-	k, info, err := codec.Prepare(clip(args.bytes(0)), slices.Clone(spec))
+	name := clip(args.bytes(0))
+	isCodec := name == "compress" || name == "decompress"
+	if isCodec && !in.spec.hasPort() && in.handles.codecs() >= maxFilterCodecs {
+		return 0, refusal(abi.TooLarge, "the plugin has %d kernels that compress or decompress, which is the limit", maxFilterCodecs)
+	}
+	k, info, err := codec.Prepare(name, slices.Clone(spec))
 	if err != nil {
 		return 0, err
 	}
 	in.offer(info, nil)
-	return int(add(&in.handles, &in.handles.kernels, k)), nil
+	return int(add(&in.handles, &in.handles.kernels, &prepared{k, isCodec})), nil
 }
 
 func (in *Instance) apply(args arguments) (int, error) {

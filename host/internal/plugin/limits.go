@@ -23,6 +23,9 @@ type Limits struct {
 const (
 	maxTransactions = 4
 	maxKernels      = 128
+	maxFilterCodecs = 4        // of an interceptor or selector: each may hold 17 MiB outside the guest's memory
+	keptBuffer      = 4 << 20  // bytes of each buffer that an instance keeps between calls
+	cursorKeyCost   = 32       // bytes that a write to the cursor takes beside its key and value
 	maxArguments    = 16 << 20 // bytes given to open, control or prepare
 	maxMessage      = 4096     // bytes of a log message, error or reason
 	shareWindow     = time.Minute

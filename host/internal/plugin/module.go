@@ -3,10 +3,8 @@
 package plugin
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -117,16 +115,9 @@ func (m *Module) inspect() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", abi.ExportDescribe, err)
 	}
-	var description abi.Description
-	decoder := json.NewDecoder(bytes.NewReader(answer))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&description); err != nil {
-		return fmt.Errorf("%s did not reply with a description in JSON: %w", abi.ExportDescribe, err)
+	if m.Plugins, err = parseDescription(answer); err != nil {
+		return fmt.Errorf("%s: %.1000s", abi.ExportDescribe, Printable(err.Error()))
 	}
-	if err := checkDescription(description); err != nil {
-		return fmt.Errorf("%s: %w", abi.ExportDescribe, err)
-	}
-	m.Plugins = description.Plugins
 	return nil
 }
 
@@ -174,6 +165,7 @@ func (m *Module) describe() ([]byte, error) {
 		return nil, err
 	}
 	defer in.Close()
+	in.answerRoom = describeLimits.Output
 	_, err = in.call(abi.ExportDescribe)
 	return in.answer, err
 }

@@ -62,8 +62,11 @@ func (in *Instance) read(args arguments) (n int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	buffer := args.bytes(1)
-	in.sandbox.Waiting(func() { n, err = reader.Read(in.port.Deadline(), buffer, int64(args.stack[3])) })
+	buffer, offset := args.bytes(1), int64(args.stack[3])
+	if offset < -1 {
+		return 0, refusal(abi.Invalid, "the offset %d is negative", offset)
+	}
+	in.sandbox.Waiting(func() { n, err = reader.Read(in.port.Deadline(), buffer, offset) })
 	if n > 0 || errors.Is(err, io.EOF) {
 		return n, nil
 	}

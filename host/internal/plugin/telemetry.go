@@ -1,6 +1,8 @@
 package plugin
 
 import (
+	"math"
+
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -23,8 +25,9 @@ func (in *Instance) log(args arguments) (int, error) {
 
 func (in *Instance) countUp(args arguments) (_ int, err error) {
 	name, delta := args.bytes(0), int64(args.stack[2])
+	name = name[:min(len(name), maxMessage)] // too long either way, and quick to look up
 	in.spec.Account.Stats.Update(func(s *stats.Snapshot) {
-		_, known := s.Counters[string(name)]
+		total, known := s.Counters[string(name)]
 		switch {
 		case delta < 0:
 			err = refusal(abi.Invalid, "a counter only goes up")
@@ -35,7 +38,7 @@ func (in *Instance) countUp(args arguments) (_ int, err error) {
 		case s.Counters == nil:
 			s.Counters = map[string]int64{string(name): delta}
 		default:
-			s.Counters[string(name)] += delta
+			s.Counters[string(name)] += min(delta, math.MaxInt64-total)
 		}
 	})
 	return 0, err

@@ -45,6 +45,9 @@ func (in *Instance) put(args arguments) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if in.spec.Plugin.Kind != abi.Source {
+		return 0, Violation("a sink only takes: a transaction is all puts or all takes")
+	}
 	from, err := in.client(args.int32(1))
 	if err != nil {
 		return 0, err
@@ -56,7 +59,7 @@ func (in *Instance) put(args arguments) (int, error) {
 	if errors.Is(err, abi.TooLarge) {
 		in.spec.Account.Log(zap.WarnLevel, "refused the plugin's put", zap.Error(err))
 	}
-	if err != nil {
+	if err != nil || in.view.Len() == 0 { // empty puts cost nothing against the limit, so none is kept
 		return 0, err
 	}
 	batch := abi.Compact(&in.view)
@@ -86,11 +89,16 @@ func (in *Instance) take(args arguments) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if in.spec.Plugin.Kind != abi.Sink {
+		return 0, Violation("a source only puts: a transaction is all puts or all takes")
+	}
 	if args.int32(1) < 1 {
 		return 0, Violation("a take must ask for at least one event")
 	}
 	var batch *abi.Batch
-	in.sandbox.Waiting(func() { batch, err = tx.Take(int(args.int32(1)), time.Duration(args.int32(2))*time.Millisecond) })
+	in.sandbox.Waiting(func() {
+		batch, err = tx.Take(int(args.int32(1)), time.Duration(max(args.int32(2), 0))*time.Millisecond)
+	})
 	if batch == nil {
 		return 0, err
 	}
@@ -160,9 +168,11 @@ func (in *Instance) setCursor(args arguments) (int, error) {
 		return 0, err
 	}
 	key, value := args.bytes(1), args.bytes(3)
-	switch size := len(key) + len(value); {
-	case len(key) == 0 || len(key) > abi.MaxCursorKey:
-		return 0, refusal(abi.TooLarge, "a cursor key has from 1 to %d bytes, not %d", abi.MaxCursorKey, len(key))
+	switch size := cursorKeyCost + len(key) + len(value); {
+	case len(key) == 0:
+		return 0, refusal(abi.Invalid, "a cursor key cannot be empty")
+	case len(key) > abi.MaxCursorKey:
+		return 0, refusal(abi.TooLarge, "a cursor key has at most %d bytes, not %d", abi.MaxCursorKey, len(key))
 	case len(value) > abi.MaxCursorValue:
 		return 0, refusal(abi.TooLarge, "a cursor value has at most %d bytes, not %d", abi.MaxCursorValue, len(value))
 	case tx.cursorBytes+size > 2*abi.MaxCursorBytes:
