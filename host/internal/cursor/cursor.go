@@ -73,7 +73,10 @@ func (f *File) decode(content []byte) error {
 	if len(content) < headerSize || !bytes.HasPrefix(content, []byte(magic)) {
 		return damaged
 	}
-	if v := binary.LittleEndian.Uint32(content[len(magic):]); v > version {
+	switch v := binary.LittleEndian.Uint32(content[len(magic):]); {
+	case v == 0:
+		return damaged
+	case v > version:
 		return fmt.Errorf("it has format %d, and this agent reads up to %d; upgrade the agent", v, version)
 	}
 	pairs := abi.Pairs(content[headerSize:])
@@ -81,6 +84,9 @@ func (f *File) decode(content []byte) error {
 		return damaged
 	}
 	for key, value := range pairs.All() {
+		if f.keys[string(key)] != nil || len(value) == 0 {
+			return damaged
+		}
 		f.keys[string(key)] = value
 		f.bytes += len(key) + len(value)
 	}
