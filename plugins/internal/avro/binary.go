@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"iter"
 	"unicode/utf8"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
@@ -106,17 +105,14 @@ func (d *decoder) present() bool {
 	return branch == 1
 }
 
-// items runs once for each item of an array or map. Every item takes a byte, so a false count ends with the message.
-func (d *decoder) items() iter.Seq[struct{}] {
-	return func(yield func(struct{}) bool) {
-		for count := d.blockCount(); count > 0; count = d.blockCount() {
-			for range count {
-				if d.err != nil || !yield(struct{}{}) {
-					return
-				}
-			}
-		}
+// next reports whether an array or map has another item. left starts at 0, and counts down the present block.
+// Every item takes a byte, so a false count ends with the message.
+func (d *decoder) next(left *int64) bool {
+	if *left == 0 {
+		*left = d.blockCount()
 	}
+	*left--
+	return *left >= 0 && d.err == nil
 }
 
 func (d *decoder) blockCount() int64 {
@@ -132,9 +128,11 @@ func (d *decoder) blockCount() int64 {
 	return count
 }
 
-func (d *decoder) skipMap() {
-	for range d.items() {
+func (d *decoder) skipMap() (pairs int) {
+	for left := int64(0); d.next(&left); {
 		d.bytes()
 		d.bytes()
+		pairs++
 	}
+	return pairs
 }

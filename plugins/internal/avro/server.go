@@ -1,0 +1,160 @@
+package avro
+
+import (
+	"errors"
+	"iter"
+	"strconv"
+
+	"github.com/flumewasm/flumewasm/abi"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// Server reads calls, and remembers the protocols that clients have shown it.
+type Server struct{ known map[string]bool }
+
+// Call is a request that has been checked.
+type Call struct {
+	Events int
+	// Err is why the call must not run. Set it to answer with an error.
+	Err error
+	// Failed makes the answer FAILED, which asks the client to send the events again.
+	Failed bool
+
+	serial    uint32
+	handshake []byte // for the reply
+	bare      bool   // the reply is only that
+	single    bool
+	events    []byte
+}
+
+// Read checks a message. greeted belongs to its connection. An error means that no reply is possible.
+func (s *Server) Read(m Message, greeted *bool) (Call, error) {
+	d, call := decoder{rest: m.Bytes}, Call{serial: m.Serial}
+	if !*greeted {
+		match := s.greet(&d)
+		if d.err != nil {
+			return call, errors.New("the handshake is not Avro's: " + d.err.Error())
+		}
+		if call.handshake, *greeted = handshakeReply(match), match != matchNone; !*greeted {
+			call.bare = true
+			return call, nil
+		}
+	}
+	d.skipMap()
+	switch name := d.bytes(); string(name) {
+	case "":
+		call.bare = d.err == nil
+	case "append", "appendBatch":
+		call.single, call.events = string(name) == "append", d.rest
+		call.check(&d)
+	default:
+		d.fail("the call is to " + strconv.Quote(string(name[:min(len(name), 64)])) + ", and only append and appendBatch exist")
+	}
+	if d.err != nil {
+		call.Events, call.Err = 0, d.err
+	}
+	return call, nil
+}
+
+func (s *Server) greet(d *decoder) (match int) {
+	const remembered = 1024
+	client, shown := string(d.fixed(hashSize)), d.present()
+	if shown {
+		d.bytes()
+	}
+	guess := string(d.fixed(hashSize))
+	if d.present() {
+		d.skipMap()
+	}
+	if shown && d.err == nil {
+		if s.known == nil || len(s.known) >= remembered {
+			s.known = map[string]bool{}
+		}
+		s.known[client] = true
+	}
+	switch {
+	case !s.known[client] && client != protocolHash && client != flumeHash:
+		return matchNone
+	case guess == protocolHash || guess == flumeHash:
+		return matchBoth
+	}
+	return matchClient
+}
+
+func handshakeReply(match int) []byte {
+	if match == matchBoth {
+		return []byte{matchBoth, null, null, null}
+	}
+	reply := appendBytes(append(appendLong(nil, match), notNull), protocol)
+	return append(append(append(reply, notNull), protocolHash...), null)
+}
+
+// Refusal stands for a call that was not read to its end. Its connection must close after the reply.
+func Refusal(serial uint32, greeted bool, err error) Call {
+	call := Call{serial: serial, Err: err}
+	if !greeted {
+		call.handshake = handshakeReply(matchClient)
+	}
+	return call
+}
+
+// more reports whether another event follows those that were read.
+func (c *Call) more(d *decoder, left *int64, read int) bool {
+	if c.single {
+		return read == 0
+	}
+	return d.next(left)
+}
+
+func (c *Call) check(d *decoder) {
+	for left := int64(0); c.more(d, &left, c.Events); c.Events++ {
+		if d.skipMap() > abi.MaxGuestHeaders && d.err == nil {
+			d.err = tooLarge("an event has more than " + strconv.Itoa(abi.MaxGuestHeaders) + " headers")
+		}
+		d.bytes()
+	}
+	if len(d.rest) > 0 {
+		d.fail("the message goes on after its events, so they are not Flume's")
+	}
+}
+
+// Batches fills b with the call's events, about sdk.BatchBytes at a time.
+func (c *Call) Batches(b *sdk.Batch) iter.Seq[*sdk.Batch] {
+	const eventCost = 20 // its row in the batch
+	return func(yield func(*sdk.Batch) bool) {
+		d, left := decoder{rest: c.events}, int64(0)
+		for read := 0; read < c.Events; {
+			b.Reset()
+			for start := len(d.rest); start-len(d.rest)+eventCost*b.Len() < sdk.BatchBytes && c.more(&d, &left, read); read++ {
+				d.event(b)
+			}
+			if !yield(b) {
+				return
+			}
+		}
+	}
+}
+
+func (d *decoder) event(b *sdk.Batch) {
+	headers := *d
+	d.skipMap()
+	e := b.Add(d.bytes())
+	for left := int64(0); headers.next(&left); {
+		e.SetHeaderBytes(headers.bytes(), headers.bytes())
+	}
+}
+
+// AppendReply appends the framed answer.
+func (c *Call) AppendReply(dst []byte) []byte {
+	const isError, systemError = 1, 0
+	result := []byte{0, statusOK}
+	switch {
+	case c.bare:
+		return appendFrame(dst, c.serial, c.handshake)
+	case c.Failed:
+		result = appendLong(result[:1], statusFailed)
+	case c.Err != nil:
+		result = appendText([]byte{isError, systemError}, []byte(c.Err.Error()))
+	}
+	return appendFrame(dst, c.serial, c.handshake, []byte{emptyMap}, result)
+}
