@@ -62,7 +62,10 @@ func (s *Server) commit(limit int) (n int, err error) {
 			continue
 		}
 		c.put = min(len(c.messages), limit-n)
-		if err = tx.PutFrom(c.Handle, s.build(c)); errors.Is(err, sdk.ErrThrottled) {
+		if err = s.build(c); err == nil {
+			err = tx.PutFrom(c.Handle, &s.batch)
+		}
+		if errors.Is(err, sdk.ErrThrottled) {
 			c.put, c.retry = 0, now.Add(retryPause)
 		} else if n += c.put; err != nil {
 			return n, err
@@ -76,16 +79,36 @@ func (s *Server) commit(limit int) (n int, err error) {
 	return 0, nil
 }
 
-func (s *Server) build(c *client) *sdk.Batch {
-	s.batch.Reset()
-	for _, m := range c.messages[:c.put] {
-		ip := c.ip
-		if m.peerEnd > m.peerStart {
-			ip = IP(c.data[m.peerStart:m.peerEnd])
+// build fills s.batch with the messages of c that are to be put.
+func (s *Server) build(c *client) (err error) {
+	var decoded sdk.Texts
+	if s.batch.Reset(); s.decoder != nil {
+		for _, m := range c.messages[:c.put] {
+			s.batch.Add(c.data[m.start:m.end])
 		}
-		s.Add(&s.batch, Message{c.data[m.start:m.end], ip, m.cut})
+		if decoded, err = s.decoder.Decode(&s.batch); err != nil {
+			return err
+		}
+		s.batch.Reset()
 	}
-	return &s.batch
+	if s.ipHeader != "" && len(c.ip) > 0 {
+		s.batch.SetHeader(s.ipHeader, c.ip)
+	}
+	for i := range c.messages[:c.put] {
+		m := &c.messages[i]
+		text := c.data[m.start:m.end]
+		if s.decoder != nil {
+			text = decoded.At(i)
+		}
+		e := s.Add(&s.batch, text, m.cut)
+		if m.cut {
+			e.SetHeaderString("truncated", "true")
+		}
+		if s.ipHeader != "" && m.peerEnd > m.peerStart {
+			e.SetHeader(s.ipHeader, IP(c.data[m.peerStart:m.peerEnd]))
+		}
+	}
+	return nil
 }
 
 // advance forgets the messages that have been committed.
@@ -109,7 +132,7 @@ func (s *Server) reportCut(c *client) {
 		}
 	}
 	if cut > 0 {
-		sdk.Count("truncated", cut)
+		sdk.Count("truncated_lines", cut)
 		sdk.Warn("kept only the start of " + strconv.Itoa(cut) + " messages that broke off or were longer than " + s.Option + ", and marked them")
 	}
 }
@@ -137,7 +160,7 @@ func (s *Server) shorten(cause error) {
 		return
 	}
 	sdk.Error("dropped a message from " + string(c.ip) + ", as no part of it fits: " + cause.Error())
-	sdk.Count("dropped", 1)
+	sdk.Count("messages_dropped", 1)
 	m.cut, c.deaf = false, true // an acknowledgement would be a lie
 	s.advance()
 }

@@ -11,11 +11,10 @@ import (
 
 const retryPause = 50 * time.Millisecond
 
-// Message is what a sender sent, without its framing. Its slices are valid during Add.
-type Message struct {
-	Text []byte
-	IP   []byte // of the sender; empty on a Unix socket
-	Cut  bool   // the end is missing
+// Options is embedded in a source.
+type Options struct {
+	Charset        string `option:"charset" help:"The senders' charset, such as \"windows-1252\", to be turned into UTF-8. Without it bytes stay as they are."`
+	ClientIPHeader string `option:"client_ip_header" help:"The name of a header to set to the sender's IP address."`
 }
 
 // Server is a source's Poll and Stop.
@@ -25,10 +24,14 @@ type Server struct {
 	Limit    int    // on the length of a message
 	Option   string // the name of the option that sets Limit
 	Ack      string // sent on a connection for each committed message
-	// Add turns a message into exactly one event. It may be given a message again after a failed commit.
-	Add func(b *sdk.Batch, m Message)
+	// Add turns a message, whose end is missing if it is cut, into exactly one event.
+	// It may be given a message again after a failed commit.
+	Add func(b *sdk.Batch, message []byte, cut bool) sdk.Event
 	// Committed, if set, is told that the events of every Add since the last call were committed, or that none were.
 	Committed func(bool)
+
+	ipHeader string
+	decoder  *sdk.Decoder // nil when bytes stay as they are
 
 	clients map[sdk.Handle]*client // a datagram listener is its own one client
 	pending []*client              // those with messages
@@ -63,13 +66,18 @@ func (s *Server) datagrams() bool {
 	return s.Listener.Protocol() == "udp" || s.Listener.Protocol() == "unixgram"
 }
 
-// Start prepares the server, once its exported fields are set.
-func (s *Server) Start() error {
-	s.clients = map[sdk.Handle]*client{}
+// Configure prepares the server, once its exported fields are set.
+func (s *Server) Configure(options Options) (err error) {
+	s.clients, s.ipHeader = map[sdk.Handle]*client{}, options.ClientIPHeader
 	if s.datagrams() {
 		s.clients[s.Listener.Handle] = &client{Handle: s.Listener.Handle, deaf: true}
 	}
-	return nil
+	if options.Charset != "" {
+		if s.decoder, err = sdk.NewDecoder(options.Charset); err == nil && len(s.decoder.Newline()) > 1 {
+			err = errors.New("messages are framed by single bytes, which rules out " + options.Charset)
+		}
+	}
+	return sdk.OptionError("charset", err)
 }
 
 // Poll implements sdk.Source.

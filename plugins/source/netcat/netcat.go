@@ -11,31 +11,23 @@ func init() {
 }
 
 type source struct {
-	Listen         sdk.Listener `option:"listen,required" choices:"tcp,udp,unix,unixgram" help:"The host:port to listen on, or the path of a socket."`
-	MaxLineLength  sdk.Size     `option:"max_line_length" default:"1MiB" min:"16B" max:"8MiB" help:"A longer line is cut here and gets the header truncated."`
-	AckEveryEvent  bool         `option:"ack_every_event" default:"true" help:"Answer OK on a connection for each line, once it is committed. Turn it off for senders that never read."`
-	ClientIPHeader string       `option:"client_ip_header" help:"The name of a header to set to the sender's IP address."`
+	Listen        sdk.Listener `option:"listen,required" choices:"tcp,udp,unix,unixgram" help:"The host:port to listen on, or the path of a socket."`
+	MaxLineLength sdk.Size     `option:"max_line_length" default:"1MiB" min:"16B" max:"8MiB" help:"A longer line is cut here and gets the header truncated."`
+	AckEveryEvent bool         `option:"ack_every_event" default:"true" help:"Answer OK on a connection for each line, once it is committed. Turn it off for senders that never read."`
+	intake.Options
 
 	server intake.Server
 }
 
-func (s *source) Start() error {
-	s.server = intake.Server{Listener: &s.Listen, Limit: int(s.MaxLineLength), Option: "max_line_length", Add: s.add}
+func (s *source) Configure() error {
+	s.server = intake.Server{Listener: &s.Listen, Limit: int(s.MaxLineLength), Option: "max_line_length", Add: add}
 	if s.AckEveryEvent {
 		s.server.Ack = "OK\n"
 	}
-	return s.server.Start()
+	return s.server.Configure(s.Options)
 }
 
 func (s *source) Poll() error { return s.server.Poll() }
 func (s *source) Stop() error { return s.server.Stop() }
 
-func (s *source) add(b *sdk.Batch, m intake.Message) {
-	e := b.Add(m.Text)
-	if m.Cut {
-		e.SetHeaderString("truncated", "true")
-	}
-	if s.ClientIPHeader != "" {
-		e.SetHeader(s.ClientIPHeader, m.IP)
-	}
-}
+func add(b *sdk.Batch, line []byte, _ bool) sdk.Event { return b.Add(line) }

@@ -1,0 +1,233 @@
+// Package syslog reads the messages of RFC 5424, RFC 3164 and the dialects between them.
+package syslog
+
+// Part is a range of a message's text. An empty one is a field that is absent.
+type Part struct{ Start, End int }
+
+// Of returns the part's bytes.
+func (p Part) Of(text []byte) []byte { return text[p.Start:p.End] }
+
+// Message says where the fields of a text are.
+type Message struct {
+	Priority int
+	Millis   int64 // since 1970
+	HasTime  bool
+
+	Host, App, ProcID, MsgID, Data Part
+
+	// The text is a priority, a version, a time, a host, a tag and the body, each with what separates it from the next.
+	VersionAt, TimeAt, HostAt, TagAt, BodyAt int
+}
+
+// Parser reads one message at a time.
+type Parser struct {
+	Message
+	// Instant returns the Unix time at which the sender's clock shows wall, which is counted as if it were UTC.
+	Instant func(wall int64) int64
+	// Now is the Unix time, by which a missing year is chosen.
+	Now int64
+
+	last yearless
+}
+
+const (
+	maxPriority = 191
+	maxName     = 255 // of a host or a tag
+)
+
+// Parse fills the parser's Message. It reports false for a text that does not start with a priority. Past that,
+// whatever it cannot read is left in the body.
+func (p *Parser) Parse(text []byte) bool {
+	p.Message = Message{}
+	at := 1
+	for ; at < len(text) && at <= 3 && isDigit(text[at]); at++ {
+		p.Priority = 10*p.Priority + int(text[at]-'0')
+	}
+	if at == 1 || text[0] != '<' || peek(text, at) != '>' || p.Priority > maxPriority {
+		return false
+	}
+	at++
+	p.VersionAt, p.TimeAt, p.HostAt = at, at, at
+	if peek(text, at) != '1' || peek(text, at+1) != ' ' || !p.modern(text, at+2) {
+		p.legacy(text, at)
+	}
+	return true
+}
+
+// modern reads RFC 5424 from its time on, and reports false when there is none.
+func (p *Parser) modern(text []byte, start int) bool {
+	at := start + 1
+	if peek(text, start) != '-' || peek(text, at) != ' ' {
+		if at = p.isoTime(text, start); at == start {
+			return p.meraki(text, start)
+		}
+	}
+	p.TimeAt, p.HostAt = start, skipSpace(text, at)
+	at = p.HostAt
+	for i, field := range [...]*Part{&p.Host, &p.App, &p.ProcID, &p.MsgID} {
+		end := at
+		for end < len(text) && text[end] != ' ' {
+			end++
+		}
+		if end-at != 1 || text[at] != '-' {
+			*field = Part{at, end}
+		}
+		if at = skipSpace(text, end); i == 0 {
+			p.TagAt = at
+		}
+	}
+	// Heroku, for one, leaves out the structured data altogether.
+	if peek(text, at) == '-' && endsWord(text, at+1) {
+		at = skipSpace(text, at+1)
+	} else if end := scanData(text, at, nil); end > at {
+		p.Data, at = Part{at, end}, skipSpace(text, end)
+	}
+	if len(text)-at >= 3 && text[at] == 0xef && text[at+1] == 0xbb && text[at+2] == 0xbf {
+		at += 3
+	}
+	p.BodyAt = at
+	return true
+}
+
+// meraki reads a version that is followed by Unix seconds, a host and the body.
+func (p *Parser) meraki(text []byte, start int) bool {
+	seconds, at := number(text, start, 10)
+	millis, end := fraction(text, at)
+	if at-start != 10 || end == at || !endsWord(text, end) {
+		return false
+	}
+	p.Millis, p.HasTime, p.TimeAt = 1000*int64(seconds)+int64(millis), true, start
+	p.hostAndTag(text, skipSpace(text, end))
+	return true
+}
+
+// legacy reads RFC 3164. Without a time nothing is taken for a host.
+func (p *Parser) legacy(text []byte, start int) {
+	start = skipSpace(text, start)
+	at := p.legacyTime(text, start)
+	if at == start {
+		at = p.cisco(text, start)
+	}
+	switch {
+	case at == start:
+		p.tag(text, start)
+	case p.Host.End > 0:
+		p.HostAt = at
+		p.tag(text, at)
+	default:
+		p.hostAndTag(text, at)
+	}
+}
+
+// cisco reads a time that follows up to three labels, which are counters or the host: "12: r1: *Mar  1 18:46:11: ".
+func (p *Parser) cisco(text []byte, start int) int {
+	var host Part
+	for at, labels := start, 0; labels < 3; labels++ {
+		end := hostEnd(text, at)
+		if end == at || text[end-1] != ':' || peek(text, end) != ' ' {
+			break
+		}
+		if _, digitsEnd := number(text, at, 18); digitsEnd < end-1 {
+			host = Part{at, end - 1}
+		}
+		at = end + 1
+		// "app: 2024-01-02 03:04:05 text" is a tag and a body: only Cisco ends the time with a colon.
+		if after := p.legacyTime(text, at); after > at && text[after-2] == ':' {
+			p.Host = host
+			return after
+		}
+		p.Millis, p.HasTime = 0, false
+	}
+	return start
+}
+
+func (p *Parser) hostAndTag(text []byte, at int) {
+	p.HostAt = at
+	if end := hostEnd(text, at); end > at && text[end-1] != ':' && peek(text, end) == ' ' {
+		if end-at != 1 || text[at] != '-' {
+			p.Host = Part{at, end}
+		}
+		if at = end + 1; peek(text, at) == ':' && peek(text, at+1) == ' ' { // Cisco ASA
+			at += 2
+		}
+	}
+	p.tag(text, at)
+}
+
+// tag reads "app: ", "app[pid]: " or "app[pid] ". A colon within a word, as in "CEF:0|", ends no tag.
+func (p *Parser) tag(text []byte, start int) {
+	p.TagAt, p.BodyAt = start, start
+	at, limit := start, min(len(text), start+maxName)
+	for at < limit && classes[text[at]]&inTag != 0 {
+		at++
+	}
+	app, pid := Part{start, at}, Part{}
+	switch {
+	case at == start:
+		return
+	case peek(text, at) == '[':
+		for at++; at < limit && classes[text[at]]&inTag != 0; {
+			at++
+		}
+		if pid = (Part{app.End + 1, at}); peek(text, at) != ']' {
+			return
+		}
+		if at++; peek(text, at) == ':' {
+			at++
+		} else if !endsWord(text, at) || !isDigit(text[pid.Start]) {
+			return
+		}
+	case peek(text, at) == ':' && endsWord(text, at+1):
+		at++
+	default:
+		return
+	}
+	p.App, p.ProcID, p.BodyAt = app, pid, skipSpace(text, at)
+}
+
+func hostEnd(text []byte, at int) int {
+	for limit := min(len(text), at+maxName); at < limit && classes[text[at]]&inHost != 0; {
+		at++
+	}
+	return at
+}
+
+const (
+	inHost = 1 << iota
+	inTag
+	inDataName
+)
+
+var classes = func() (table [256]uint8) {
+	for c := byte('!'); c <= '~'; c++ {
+		if isDigit(c) || c|0x20-'a' < 26 || c == '.' || c == '-' || c == '_' || c == ':' {
+			table[c] |= inHost
+		}
+		if c != '=' && c != ']' && c != '"' {
+			table[c] |= inDataName
+			if c != '[' && c != ':' && c != '{' {
+				table[c] |= inTag
+			}
+		}
+	}
+	return table
+}()
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func peek(text []byte, at int) byte {
+	if uint(at) < uint(len(text)) {
+		return text[at]
+	}
+	return 0
+}
+
+func endsWord(text []byte, at int) bool { return at >= len(text) || text[at] == ' ' }
+
+// skipSpace passes over one, as more may be a body's indentation.
+func skipSpace(text []byte, at int) int {
+	if at < len(text) && text[at] == ' ' {
+		return at + 1
+	}
+	return at
+}
