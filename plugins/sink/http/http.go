@@ -1,0 +1,103 @@
+// Package http is the sink that sends events in HTTP requests.
+package http
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/format"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() {
+	sdk.Register[sink]("http", "Sends batches of events in HTTP requests, and commits when the server answers 2xx.")
+}
+
+type (
+	formatOptions = format.Options
+	postOptions   = post.Options
+)
+
+type sink struct {
+	URL sdk.Endpoint `option:"url,required" choices:"http" help:"Where to send the requests."`
+	Target
+	ContentType string `option:"content_type" help:"The Content-Type. By default text/plain, application/x-ndjson for the format json, and application/json for an array."`
+	Array       bool   `option:"array" help:"Send the events as a JSON array. With format = \"json\", that is what the http source of Flume or of this agent takes."`
+	formatOptions
+	postOptions
+
+	sender   *post.Sender
+	renderer *sdk.Renderer
+	texts    sdk.Texts
+	body     []byte
+}
+
+func (s *sink) Configure() (err error) {
+	contentType := "text/plain; charset=utf-8"
+	if s.Array {
+		contentType, s.AppendNewline = "application/json", false
+	} else if s.Name() == "json" {
+		contentType = "application/x-ndjson"
+	}
+	var formatErr, urlErr error
+	if strings.Contains(s.URL.Address(), "%7B") {
+		urlErr = sdk.OptionError("url", errors.New(`a URL is no template: put the part that varies in path, such as path = "/{host}"`))
+	}
+	s.renderer, formatErr = s.Renderer()
+	s.sender, err = post.NewSender(s.postOptions, &s.URL, s)
+	if formatErr == nil {
+		formatErr = s.compile(&s.formatOptions, cmp.Or(s.ContentType, contentType))
+	}
+	return errors.Join(urlErr, formatErr, err)
+}
+
+// Start has the agent check the path and the names of the headers. It sends nothing.
+func (s *sink) Start() error {
+	var sample sdk.Batch
+	sample.Add(nil)
+	if err := s.group(&sample); err != nil {
+		return err
+	}
+	exchange, err := s.URL.NewExchange(s.call(0))
+	if err != nil {
+		return err
+	}
+	return exchange.Close()
+}
+
+func (s *sink) Drain() error { return s.sender.Drain() }
+
+func (s *sink) Load(b *sdk.Batch) (err error) {
+	if s.texts, err = s.renderer.Render(b); err != nil {
+		return err
+	}
+	return s.group(b)
+}
+
+func (s *sink) Describe(event int) (group, size int) {
+	if size = len(s.texts.At(event)); s.Array {
+		size += len(",")
+	}
+	return s.groups[event], size
+}
+
+func (s *sink) Encode(events []int) (sdk.Call, []byte) {
+	first, last := events[0], events[len(events)-1]
+	if !s.Array && last-first == len(events)-1 {
+		return s.call(first), s.texts.Range(first, last+1)
+	}
+	s.body = s.body[:0]
+	for _, event := range events {
+		if s.Array {
+			s.body = append(s.body, ',')
+		}
+		s.body = append(s.body, s.texts.At(event)...)
+	}
+	if s.Array {
+		s.body = append(s.body, ']')
+		s.body[0] = '['
+	}
+	return s.call(first), s.body
+}
