@@ -49,6 +49,9 @@ func (e *Endpoint) Protocol() string { return e.info.Text("protocol") }
 // Address returns the address, or the URL without its query.
 func (e *Endpoint) Address() string { return e.info.Text("address") }
 
+// TLS reports whether connections are encrypted.
+func (e *Endpoint) TLS() bool { return e.info.Bool("tls") }
+
 // Dial connects, with TLS when the operator says so.
 func (e *Endpoint) Dial() (Conn, error) {
 	handle, err := e.Open(nil)

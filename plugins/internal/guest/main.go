@@ -22,13 +22,16 @@ import (
 	_ "github.com/flumewasm/flumewasm/plugins/sink/avro"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/console"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/file"
+	_ "github.com/flumewasm/flumewasm/plugins/sink/http"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/null"
 	_ "github.com/flumewasm/flumewasm/plugins/source/avro"
+	_ "github.com/flumewasm/flumewasm/plugins/sink/syslog"
 	_ "github.com/flumewasm/flumewasm/plugins/source/http"
 	_ "github.com/flumewasm/flumewasm/plugins/source/netcat"
 	_ "github.com/flumewasm/flumewasm/plugins/source/seq"
 	_ "github.com/flumewasm/flumewasm/plugins/source/spooldir"
 	_ "github.com/flumewasm/flumewasm/plugins/source/stdin"
+	_ "github.com/flumewasm/flumewasm/plugins/source/syslog"
 	_ "github.com/flumewasm/flumewasm/plugins/source/taildir"
 )
 
