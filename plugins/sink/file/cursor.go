@@ -57,6 +57,14 @@ func readAt(file sdk.File, p []byte, offset int64) ([]byte, error) {
 	return p[:n], err
 }
 
+// numberKey keeps rolled names in order through a restart, when files came faster than the clock or that was set back.
+const numberKey = "number"
+
+// remembered reports whether a start after a crash could have anything to do to the file.
+func (o *output) remembered() bool {
+	return !o.stream && (o.exact || o.stem != "" || o.kind != plain)
+}
+
 func (s *sink) setCursor(tx *sdk.Transaction, outputs []*output, state func(*output) entry) error {
 	for key := range s.released {
 		if err := tx.SetCursor(key, nil); err != nil {
@@ -64,7 +72,7 @@ func (s *sink) setCursor(tx *sdk.Transaction, outputs []*output, state func(*out
 		}
 	}
 	for _, o := range outputs {
-		if o.stream || o.finished {
+		if !o.remembered() || o.finished {
 			continue
 		}
 		if err := tx.SetCursor(s.shown(o.name), state(o).encode()); err != nil {
@@ -78,7 +86,7 @@ func (s *sink) setCursor(tx *sdk.Transaction, outputs []*output, state func(*out
 func (s *sink) claim(outputs []*output) error {
 	var fresh []*output
 	for _, o := range outputs {
-		if !o.claimed && !o.stream {
+		if !o.claimed && o.remembered() {
 			fresh = append(fresh, o)
 		}
 	}
@@ -101,6 +109,11 @@ func (s *sink) saveCursor(outputs []*output) error {
 	if err := s.setCursor(tx, outputs, func(o *output) entry { return o.entry }); err != nil {
 		return err
 	}
+	if s.number > 0 {
+		if err := tx.SetCursor(numberKey, strconv.AppendInt(nil, s.number, 10)); err != nil {
+			return err
+		}
+	}
 	if err := tx.Commit(); err != nil {
 		return err
 	}
@@ -111,12 +124,14 @@ func (s *sink) saveCursor(outputs []*output) error {
 	return nil
 }
 
-// recover puts right the files that were being written at a crash. After a clean stop the cursor is empty.
+// recover puts right the files that were being written at a crash. After a clean stop the cursor names none.
 func (s *sink) recover() error {
 	cursor, err := sdk.Cursor()
 	if err != nil {
 		return err
 	}
+	s.number, _ = strconv.ParseInt(string(cursor[numberKey]), 10, 64)
+	delete(cursor, numberKey)
 	for path, value := range cursor {
 		err := error(sdk.ErrDenied)
 		if name, inside := strings.CutPrefix(path, s.shown("")); inside {

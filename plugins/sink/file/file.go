@@ -1,7 +1,7 @@
 // Package file is the sink that writes files.
 //
 // What it keeps true:
-//   - A file is in the cursor, with its length, before it is made or written.
+//   - A file that a crash could leave work on is in the cursor, with its length, before it is made or written.
 //   - Each write is whole events, and a whole gzip member, zstd frame or Avro block.
 //   - A file's new length commits with the events that made it so, after the sync.
 //   - A file is renamed, or leaves the cursor, only when all of it is committed.
@@ -80,6 +80,9 @@ func (s *sink) Configure() error {
 func (s *sink) Start() error {
 	if path := s.Path.Pattern(); s.Compression == "none" && (strings.HasSuffix(path, ".gz") || strings.HasSuffix(path, ".zst")) {
 		sdk.Warn(`the path ends as a compressed file's does, but compression is "none"`)
+	}
+	if final, inUse := s.Path.Rolled("", 0); !s.rolls() && inUse != final && inUse != final+".tmp" {
+		sdk.Warn("in_use_prefix and in_use_suffix mark only files that roll: set roll_size, roll_count, roll_interval or idle_timeout")
 	}
 	if info, err := s.Path.Stat(s.Path.Pattern()); err == nil && info.Stream && s.rolls() {
 		return errors.New(s.shown(info.Name) + " is a device, which cannot roll: remove the roll options")

@@ -44,7 +44,7 @@ func (s *sink) truncate(name string, inode uint64, length int64) error {
 // finish lets go of a file for good, and gives a rolled one its final name.
 func (s *sink) finish(o *output) error {
 	s.close(o)
-	if o.opened && !o.stream && !o.finished {
+	if o.made && !o.stream && !o.finished {
 		if err := s.complete(o.entry); err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (s *sink) release(o *output) {
 	if s.current[o.bucket] == o {
 		delete(s.current, o.bucket)
 	}
-	if !o.stream && (o.claimed || o.opened) {
+	if o.remembered() && (o.claimed || o.opened) {
 		s.released[s.shown(o.name)] = true
 	}
 }

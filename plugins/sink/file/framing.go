@@ -100,10 +100,13 @@ func (g *gzipMembers) frame(_ *output, data []byte, _ int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	member = member[gzipBareHeader:]
-	g.unit = binary.LittleEndian.AppendUint32(append(g.unit[:0], gzipHeader...), uint32(len(gzipHeader)+4+len(member)))
-	g.unit = append(g.unit, member...)
+	g.unit = appendSized(g.unit[:0], member)
 	return g.unit, nil
+}
+
+func appendSized(dst, member []byte) []byte {
+	member = member[gzipBareHeader:]
+	return append(binary.LittleEndian.AppendUint32(append(dst, gzipHeader...), uint32(len(gzipHeader)+4+len(member))), member...)
 }
 
 type zstdFrames struct{ compressor *sdk.Compressor }

@@ -29,6 +29,7 @@ type output struct {
 	existed  bool // when the sink chose it
 	stream   bool // a device, which has no length
 	claimed  bool // it is in the cursor
+	made     bool // or perhaps so, by an open that failed halfway
 	opened   bool // at some time
 	touched  bool
 	unsealed bool
@@ -166,7 +167,7 @@ func (s *sink) ensureOpen(o *output) error {
 	if errors.Is(err, sdk.ErrInvalid) {
 		return hopeless{err}
 	}
-	if err != nil {
+	if o.made = o.made || !errors.Is(err, sdk.ErrExists); err != nil {
 		return err
 	}
 	o.file, s.open = file, append(s.open, o)

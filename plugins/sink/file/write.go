@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
@@ -121,7 +122,7 @@ type hopeless struct{ error }
 
 // refuse rejects events whose own headers led to a hopeless name. Any other error holds them in the channel.
 func (s *sink) refuse(err error, runs ...run) error {
-	if _, ok := errors.AsType[hopeless](err); !ok || s.paths.Constant() {
+	if _, ok := errors.AsType[hopeless](err); !ok || !s.namedByEvents() {
 		return err
 	}
 	for _, r := range runs {
@@ -132,9 +133,13 @@ func (s *sink) refuse(err error, runs ...run) error {
 	return nil
 }
 
+func (s *sink) namedByEvents() bool {
+	return strings.Contains(strings.ReplaceAll(s.Path.Pattern(), "{{", ""), "{")
+}
+
 func (s *sink) write(o *output, encoded texts) error {
 	if err := s.ensureOpen(o); err != nil {
-		if o.opened {
+		if o.made {
 			return err
 		}
 		s.release(o)
