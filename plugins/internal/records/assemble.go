@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
@@ -113,7 +114,7 @@ func (r *Reader) release(step *Step, s *split) (due release) {
 			due.pieces[i], due.lines[i] = s.complete, s.complete
 			continue
 		}
-		since := step.Position.streams[i].hold.observe(l.end, r.now())
+		since := step.Position.streams[i].hold.observe(l.end, time.Now())
 		switch multiline := r.options.Multiline; {
 		case l.partial:
 			due.pieces[i] = r.IdleTimeout > 0 && r.expired(step, since, r.IdleTimeout)

@@ -41,26 +41,36 @@ func findMark(head []byte, complete bool) (mark byteOrderMark, known bool) {
 // charset is how the lines of one kind of input are found and decoded.
 type charset struct {
 	splitter *sdk.Splitter
-	decoder  *sdk.Decoder // nil when bytes stay as they are
+	convert  func(lines, into *sdk.Batch) error // nil when bytes stay as they are
 	lf, crlf []byte
 }
 
-func newCharset(name string) (c *charset, err error) {
-	c = &charset{lf: []byte{'\n'}}
-	if name != "" && !strings.EqualFold(name, "utf-8") && !strings.EqualFold(name, "utf8") {
-		if c.decoder, err = sdk.NewDecoder(name); err != nil {
-			return nil, err
-		}
-		c.lf = c.decoder.Newline()
+func namedCharset(name string) (*charset, error) {
+	if name == "" || strings.EqualFold(name, "utf-8") || strings.EqualFold(name, "utf8") {
+		return newCharset([]byte{'\n'}, nil)
 	}
-	c.crlf = append(bytes.Replace(c.lf, []byte{'\n'}, []byte{'\r'}, 1), c.lf...)
-	c.splitter, err = sdk.NewSplitter(maxLines, c.lf)
+	decoder, err := sdk.NewDecoder(name)
+	if err != nil {
+		return nil, err
+	}
+	return newCharset(decoder.Newline(), func(lines, into *sdk.Batch) error {
+		texts, err := decoder.Decode(lines)
+		for i := 0; err == nil && i < lines.Len(); i++ {
+			into.Add(texts.At(i))
+		}
+		return err
+	})
+}
+
+func newCharset(lf []byte, convert func(lines, into *sdk.Batch) error) (c *charset, err error) {
+	c = &charset{convert: convert, lf: lf, crlf: append(bytes.Replace(lf, []byte{'\n'}, []byte{'\r'}, 1), lf...)}
+	c.splitter, err = sdk.NewSplitter(maxLines, lf)
 	return c, err
 }
 
 func (r *Reader) charsetOf(mark byteOrderMark) (c *charset, err error) {
 	if c = r.charsets[mark]; c == nil {
-		if c, err = newCharset(byteOrderMarks[mark].charset); err == nil {
+		if c, err = namedCharset(byteOrderMarks[mark].charset); err == nil {
 			r.charsets[mark] = c
 		}
 	}
@@ -76,18 +86,11 @@ func (c *charset) endsLine(data []byte) bool {
 
 // decode returns lines, or a copy in UTF-8 in spare.
 func (c *charset) decode(lines, spare *sdk.Batch) (*sdk.Batch, error) {
-	if c.decoder == nil || lines.Len() == 0 {
+	if c.convert == nil || lines.Len() == 0 {
 		return lines, nil
 	}
-	texts, err := c.decoder.Decode(lines)
-	if err != nil {
-		return nil, err
-	}
 	spare.Reset()
-	for i := range lines.Len() {
-		spare.Add(texts.At(i))
-	}
-	return spare, nil
+	return spare, c.convert(lines, spare)
 }
 
 // shorten cuts body to at most limit bytes, and not within a UTF-8 character.

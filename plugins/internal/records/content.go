@@ -17,17 +17,19 @@ const End = math.MaxInt64
 type Content struct {
 	File     sdk.File
 	inflater *inflater // nil for a plain file
+	unsure   bool      // it was too short to tell
 }
 
 // Detect looks at the file's first bytes. Call it again when they may have changed.
 func (c *Content) Detect(options *FileOptions) error {
 	c.Rest()
-	c.inflater = nil
+	c.inflater, c.unsure = nil, false
 	if !options.Decompress {
 		return nil
 	}
 	var head [4]byte
-	if _, err := c.File.ReadAt(head[:], 0); err != nil && !errors.Is(err, io.EOF) {
+	n, err := c.File.ReadAt(head[:], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	skippable := head[0]&0xf0 == 0x50 && string(head[1:]) == "\x2a\x4d\x18" // pzstd starts with such a frame
@@ -36,8 +38,21 @@ func (c *Content) Detect(options *FileOptions) error {
 		c.inflater = &inflater{file: c.File, format: "gzip"}
 	case string(head[:]) == "\x28\xb5\x2f\xfd" || skippable:
 		c.inflater = &inflater{file: c.File, format: "zstd"}
+	default:
+		c.unsure = n < len(head)
 	}
 	return nil
+}
+
+// Confirm follows a read. It returns ErrBusy when a file that was too short to tell has become a compressed one.
+func (c *Content) Confirm(options *FileOptions) error {
+	if !c.unsure {
+		return nil
+	}
+	if err := c.Detect(options); err != nil || !c.Compressed() {
+		return err
+	}
+	return ErrBusy
 }
 
 // Compressed reports what Detect found.

@@ -21,13 +21,27 @@ const (
 	maxChunks     = 256 // for one read, which bounds the time of a Poll; more than the largest window takes
 )
 
+// Decompressor is sdk.Decompressor.
+type Decompressor interface {
+	Decompress(data []byte) (output []byte, consumed int, err error)
+	Finish() ([]byte, error)
+	More() bool
+	Ended() bool
+	Close() error
+}
+
+// NewDecompressor is replaced by package disktest, as native tests lack the kernel.
+var NewDecompressor = func(format string, maxOutput int) (Decompressor, error) {
+	return sdk.NewDecompressor(format, maxOutput)
+}
+
 // inflater reads a compressed file at offsets. It keeps the bytes from a sample before the last offset on;
 // going further back starts it anew.
 type inflater struct {
 	file   sdk.File
 	format string
 
-	decompressor *sdk.Decompressor
+	decompressor Decompressor
 	chunk        []byte
 	packed       []byte // the part of chunk that the decompressor has yet to take
 	packedEnd    int64
@@ -50,10 +64,11 @@ func (z *inflater) readAt(p []byte, offset int64) (n int, err error) {
 		z.reset()
 	}
 	if z.decompressor == nil {
-		if z.decompressor, err = sdk.NewDecompressor(z.format, unpackedChunk); err != nil {
+		decompressor, err := NewDecompressor(z.format, unpackedChunk)
+		if err != nil {
 			return 0, err
 		}
-		z.chunk = make([]byte, packedChunk)
+		z.decompressor, z.chunk = decompressor, make([]byte, packedChunk)
 	}
 	for chunks := 0; z.end() < offset+int64(len(p)) && err == nil; chunks++ {
 		if chunks == maxChunks {

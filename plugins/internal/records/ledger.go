@@ -13,13 +13,14 @@ import (
 
 // Entry is what a source remembers of one file, under a key of its cursor. The value is unsigned varints, then text:
 //
-//	version | inode | created | size | modified | read | done | position | path
+//	version | inode | created | size | modified | read | flags | position | path
 //
 // It has no device number, as those change when a machine restarts.
 type Entry struct {
 	Path    string
 	Inode   uint64
 	Created int64 // 0 when unknown
+	Gone    bool  // the file has been missed, and whatever had to be said of that has been said
 	Progress
 
 	key string // empty until it is saved
@@ -33,7 +34,11 @@ type Progress struct {
 	Read           int64 // when that was, in Unix nanoseconds
 }
 
-const entryVersion = 1
+const (
+	entryVersion = 1
+	flagDone     = 1
+	flagGone     = 2
+)
 
 // Unchanged reports whether the file is as it was when it was last read.
 func (p *Progress) Unchanged(info *sdk.FileInfo) bool {
@@ -46,11 +51,14 @@ func (e *Entry) Predates(created int64) bool {
 }
 
 func (e *Entry) append(dst []byte) []byte {
-	done := int64(0)
+	var flags int64
 	if e.Done {
-		done = 1
+		flags |= flagDone
 	}
-	dst = AppendNumbers(dst, entryVersion, int64(e.Inode), e.Created, e.Size, e.Modified, e.Read, done)
+	if e.Gone {
+		flags |= flagGone
+	}
+	dst = AppendNumbers(dst, entryVersion, int64(e.Inode), e.Created, e.Size, e.Modified, e.Read, flags)
 	return append(e.Position.Append(dst), e.Path...)
 }
 
@@ -60,7 +68,9 @@ func decodeEntry(key string, value []byte) (*Entry, bool) {
 		return nil, false
 	}
 	e := &Entry{key: key, Inode: uint64(d.Number()), Created: d.Number()}
-	e.Size, e.Modified, e.Read, e.Done = d.Number(), d.Number(), d.Number(), d.Number() != 0
+	e.Size, e.Modified, e.Read = d.Number(), d.Number(), d.Number()
+	flags := d.Number()
+	e.Done, e.Gone = flags&flagDone != 0, flags&flagGone != 0
 	e.Position = d.Position()
 	e.Path = string(d.Rest)
 	return e, !d.Failed

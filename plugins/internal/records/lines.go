@@ -28,7 +28,7 @@ func (r *Reader) split(step *Step, w *window, c *charset) (s split, err error) {
 	s = split{charset: c, start: p.Offset, last: w.last, complete: w.final, full: w.full}
 	unended := w.last && len(data) > 0 && !c.endsLine(data)
 	if unended && !w.final && r.IdleTimeout > 0 {
-		s.complete = r.expired(step, p.tail.observe(w.end(), r.now()), r.IdleTimeout)
+		s.complete = r.expired(step, p.tail.observe(w.end(), time.Now()), r.IdleTimeout)
 		data = c.whole(data)
 	}
 	if s.size, err = c.splitter.Split(&r.lines, data, s.complete); err != nil {
@@ -51,7 +51,7 @@ func (r *Reader) split(step *Step, w *window, c *charset) (s split, err error) {
 // expired reports whether a wait is over, and otherwise makes the step due when it is.
 func (r *Reader) expired(step *Step, since time.Time, timeout time.Duration) bool {
 	due := since.Add(timeout)
-	if r.now().Before(due) {
+	if time.Now().Before(due) {
 		step.wakeBy(due)
 		return false
 	}
@@ -71,7 +71,7 @@ func (r *Reader) takeLines(step *Step, s split, limit int) (err error) {
 		return err
 	}
 	longest := int(r.options.MaxLineLength)
-	if s.size <= longest && s.decoder == nil {
+	if s.size <= longest && s.convert == nil {
 		return nil
 	}
 	for i := range n {

@@ -81,7 +81,7 @@ func (d *Decoder) Position() (p Position) {
 		word := d.Number()
 		p.streams[i] = streamState{done: word >> 1, cut: word&1 != 0}
 	}
-	if p.Offset < 0 || p.Print.End < p.Offset || p.Print.End-p.Offset > maxWindow || int(p.mark) >= len(byteOrderMarks) || p.line > lineHole {
+	if !p.valid() {
 		d.Failed = true
 		return Position{}
 	}
@@ -89,6 +89,17 @@ func (d *Decoder) Position() (p Position) {
 		p.Print.marks[i] = uint32(d.Number())
 	}
 	return p
+}
+
+func (p *Position) valid() bool {
+	const furthest = 1 << 60
+	for _, s := range p.streams {
+		if s.done < 0 || s.done > p.Print.End {
+			return false
+		}
+	}
+	return 0 <= p.Offset && p.Offset <= p.Print.End && p.Print.End <= min(p.Offset+maxWindow, furthest) &&
+		int(p.mark) < len(byteOrderMarks) && p.line <= lineHole
 }
 
 // AppendNumbers encodes numbers of a cursor's value behind dst.

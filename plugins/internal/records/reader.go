@@ -44,7 +44,6 @@ type Reader struct {
 	SkipHole bool
 
 	options  Options
-	now      func() time.Time
 	charsets [len(byteOrderMarks)]*charset
 	assembly *assembly // nil when each line is an event as it stands
 
@@ -55,10 +54,10 @@ type Reader struct {
 
 // NewReader checks the options. Call it from Configure.
 func NewReader(options Options) (r *Reader, err error) {
-	r = &Reader{options: options, now: time.Now, size: sdk.BatchBytes}
+	r = &Reader{options: options, size: sdk.BatchBytes}
 	// Room for the longest line when each character takes four bytes, or is wrapped and escaped.
 	r.maxSize = 4*max(int(options.MaxLineLength), sdk.BatchBytes) + minWindow
-	if r.charsets[0], err = newCharset(options.Charset); err != nil {
+	if r.charsets[0], err = namedCharset(options.Charset); err != nil {
 		return nil, sdk.OptionError("charset", err)
 	}
 	if options.Format != "text" || options.Multiline != nil || options.ByteOffsetHeader {

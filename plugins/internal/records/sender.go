@@ -115,7 +115,7 @@ func (s *Sender) check(err error) error {
 		return err
 	case events == 1:
 		s.limit = 0
-		return &DamageError{"one event is too large for the channel: " + err.Error()}
+		return &DamageError{"one event is too large for the channel (" + err.Error() + "): give the channel more room, or lower the limit on an event's length"}
 	}
 	s.limit, s.commits, s.patience = events/2, 0, max(s.patience, 32)
 	return ErrSmaller

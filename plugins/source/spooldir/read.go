@@ -81,6 +81,9 @@ func (s *source) next(f *file) (_ *records.Step, state arrival, err error) {
 	} else {
 		step, err = s.reader.Next(&s.content, f.Position, s.ledger.Sender.Room(), state.settled())
 	}
+	if err == nil {
+		err = s.content.Confirm(&s.FileOptions)
+	}
 	return &step, state, err
 }
 

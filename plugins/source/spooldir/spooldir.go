@@ -29,7 +29,7 @@ type options struct {
 	FileSuffix     string         `option:"file_suffix" default:".COMPLETED" help:"Added to the name of a file that has been read. If that name is taken, a number goes before it."`
 	SettleTime     *time.Duration `option:"settle_time" min:"0s" help:"A file is finished when no process has it open for writing and it has been unchanged this long: by default 1s, or 10s where the system cannot tell who writes it."`
 	PollDelay      time.Duration  `option:"poll_delay" default:"1s" min:"10ms" help:"How often to look for the changes that the system does not announce, as on network disks."`
-	WholeFile      bool           `option:"whole_file" help:"Make one event of each file, with its bytes as they are."`
+	WholeFile      bool           `option:"whole_file" help:"Make one event of each file, with its line endings and charset as they are."`
 	MaxBlobLength  sdk.Size       `option:"max_blob_length" default:"16MiB" min:"1B" max:"32MiB" help:"With whole_file, a longer file is reported and kept."`
 	records.FileOptions
 }

@@ -3,7 +3,6 @@ package taildir
 import (
 	"container/list"
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/records"
@@ -26,6 +25,9 @@ type file struct {
 	changed       time.Time    // when info was first seen as it is
 	departed      bool         // no glob matches it now, but it is open
 	awaitsListing bool
+	current       bool // going by its name, it is a log itself
+	archive       bool // or a compressed file
+	checked       bool // under that name, it has been found to be the file that its entry is about
 
 	content records.Content
 	use     *list.Element // in source.open
@@ -46,6 +48,12 @@ type file struct {
 
 // errMoved says that a file is not where the last listing had it.
 var errMoved = errors.New("the file has moved")
+
+// followed is false for an entry that is lost, or was and has been dropped.
+func (f *file) followed() bool { return f.glob != nil }
+
+// settled reports whether a file is in place, and holds no entry that could be another's.
+func (f *file) settled() bool { return f.followed() && !f.departed && (f.checked || f.blank()) }
 
 // observe reports whether the file has changed.
 func (f *file) observe(info *sdk.FileInfo) bool {
@@ -131,9 +139,9 @@ func (s *source) check(f *file) (previous *file, err error) {
 	if !same {
 		previous = s.renew(f)
 	}
-	if f.Created = created; f.Path != f.path {
+	if f.Created, f.checked = created, true; f.Path != f.path || f.Gone {
 		s.families.remove(f)
-		f.Path, f.rotated = f.path, true
+		f.Path, f.rotated, f.Gone = f.path, f.Path != f.path, false
 		s.families.add(f)
 		if !f.blank() {
 			s.ledger.Save(f.Entry)
@@ -147,13 +155,18 @@ func (f *file) blank() bool { return f.Position.Fresh() && !f.Done }
 
 // renew gives a new entry to a file whose content has been replaced.
 func (s *source) renew(f *file) *file {
-	previous := &file{Entry: f.Entry, held: f.held}
+	previous := &file{Entry: f.Entry, held: f.held, checked: f.checked, listing: s.listings, changed: time.Now()}
 	s.families.remove(f)
 	s.rest(f)
 	f.Entry = &records.Entry{Path: f.path, Inode: f.Inode}
 	f.held, f.survey, f.previous, f.rotated, f.finished, f.drained = nil, nil, previous, false, false, false
 	s.families.add(f)
 
+	if previous.Gone || !s.warned && previous.Path != f.path { // only its inode was used again
+		f.previous = nil
+	} else {
+		previous.Gone = true
+	}
 	previous.Inode, previous.Created = 0, 0
 	s.families.add(previous)
 	s.lost.add(previous)
@@ -172,17 +185,11 @@ func (s *source) lose(f *file) {
 	}
 	if f.departed && f.info.Links == 0 {
 		f.Inode = 0
-		s.ledger.Save(f.Entry)
 	}
+	f.Gone = true
+	s.ledger.Save(f.Entry)
 	*f = file{Entry: f.Entry}
 	s.lost.add(f)
-}
-
-func warnUnread(f *file, size int64, what string) {
-	if unread := size - f.Position.Offset; unread > 0 {
-		sdk.Warn(f.Path + " " + what + " with " + strconv.FormatInt(unread, 10) + " bytes unread; they are lost unless a glob matches a copy of it")
-		sdk.Count("abandoned_files", 1)
-	}
 }
 
 // fail sets a file aside until it changes, or it is time to try again.

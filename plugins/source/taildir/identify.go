@@ -51,19 +51,27 @@ func (s *source) identify(f *file) error {
 	if err := s.compareAll(f, relatives, false); err != nil {
 		return err
 	}
-	if original := f.lostOriginal(relatives); original != nil {
-		return s.inherit(f, original)
+	original := f.lostOriginal(relatives)
+	halfCopy := original != nil && original.Done && original.Position.Offset < f.survey.prints[records.End].End
+	if original == nil || halfCopy { // seen while it was being made, so the log's own entry may be further on
+		if err := s.compareAll(f, relatives, true); err != nil {
+			return err
+		}
 	}
-	if err := s.compareAll(f, relatives, true); err != nil {
-		return err
+	if original != nil {
+		return s.inherit(f, original)
 	}
 	f.survey = nil
 	return nil
 }
 
 func (s *source) compareAll(f *file, relatives []*file, current bool) error {
+	length := f.survey.prints[records.End].End
 	for _, other := range relatives {
-		if name := baseName(other.Path); other.lost || (name == stem(name)) != current {
+		if other.lost || other.settled() && other.info.Size != length && !isCurrent(other.Path) && f.content.Compressed() {
+			continue // an archive has all of a rotated file, so the others need not be opened
+		}
+		if isCurrent(other.Path) != current {
 			continue
 		}
 		if err := s.compareLive(f, other); err != nil {
@@ -75,32 +83,34 @@ func (s *source) compareAll(f *file, relatives []*file, current bool) error {
 
 // relatives returns the entries of which a file may be a copy, going by names.
 func (s *source) relatives(f *file) (found []*file) {
-	name, folder := baseName(f.path), folderOf(f.path)
 	if f.content.Compressed() { // its original may have been renamed since it was last seen
-		found = slices.DeleteFunc(slices.Clone(s.families.of(f.path)), func(other *file) bool { return other == f })
-	}
-	names, atHome := originals(name), false
-	add := func(family []*file, original string) {
-		for _, other := range family {
-			if baseName(other.Path) == original {
-				atHome = atHome || original == stem(original) && folderOf(other.Path) == folder
-				if !slices.Contains(found, other) {
-					found = append(found, other)
-				}
+		for _, other := range s.families.of(f.path) {
+			if other != f && !(other.archive && other.settled()) {
+				found = append(found, other)
 			}
 		}
 	}
-	for _, original := range names {
-		add(s.families[stem(original)][folder], original)
+	add := func(files []*file) {
+		for _, other := range files {
+			if other != f && !slices.Contains(found, other) {
+				found = append(found, other)
+			}
+		}
+	}
+	names, atHome := originals(baseName(f.path)), false
+	for _, name := range names {
+		files := s.families.byName[name][folderOf(f.path)]
+		add(files)
+		atHome = atHome || len(files) > 0 && isCurrent(name)
 	}
 	if atHome {
 		return found
 	}
-	for _, original := range names { // this may be a folder for old logs
+	for _, name := range names { // this may be a folder for old logs
 		const maxFolders = 16
-		if folders := s.families[stem(original)]; len(folders) <= maxFolders {
-			for _, family := range folders {
-				add(family, original)
+		if folders := s.families.byName[name]; len(folders) <= maxFolders {
+			for _, files := range folders {
+				add(files)
 			}
 		}
 	}
@@ -190,7 +200,9 @@ func (s *source) compareLive(f, other *file) error {
 	}
 	// Checking after comparing leaves no moment at which a truncation could go unseen.
 	if previous, _ := s.check(other); previous != nil {
-		s.queue.remove(other)
+		if other.previous != nil { // its new content goes behind the old
+			s.queue.remove(other)
+		}
 		s.queue.push(other)
 		return errPassed
 	}

@@ -24,9 +24,6 @@ func (s *source) list() {
 			changed = append(changed, f)
 		}
 	}
-	if s.listings == 1 {
-		s.warnOfMissing()
-	}
 	s.prune()
 	s.schedule.Listed(start, s.PollDelay)
 
@@ -41,8 +38,14 @@ func (s *source) list() {
 	}
 }
 
-// byAge breaks a tie by name: app.log.2 is older than app.log.1, and that than app.log.
+// byAge puts rotated files before the logs themselves, and breaks a tie by name: app.log.2 is older than app.log.1.
 func byAge(a, b *file) int {
+	if a.current != b.current {
+		if a.current {
+			return 1
+		}
+		return -1
+	}
 	return cmp.Or(a.info.Modified.Compare(b.info.Modified), strings.Compare(b.path, a.path))
 }
 
@@ -89,6 +92,7 @@ func (s *source) place(f *file, g *glob, info *sdk.FileInfo) *file {
 		f.lost, s.files[identityOf(info)] = false, f
 	}
 	f.glob, f.name, f.path, f.departed, f.awaitsListing = g, info.Name, full, false, true
+	f.current, f.archive, f.checked = isCurrent(full), unpackedName(info.Name) != info.Name, false
 	f.rotated = f.rotated || f.Path != full
 	return f
 }
@@ -129,15 +133,4 @@ func (s *source) followDeparted(f *file) bool {
 	}
 	s.lose(f)
 	return false
-}
-
-// warnOfMissing tells of the files that went, with bytes known to be unread, while the agent was down.
-func (s *source) warnOfMissing() {
-	for _, f := range s.lost.all {
-		if f.lost && f.Inode != 0 && !f.Done && f.Size > f.Position.Offset {
-			warnUnread(f, f.Size, "was deleted or moved out of the globs")
-			f.Size = f.Position.Offset // once is enough
-			s.ledger.Save(f.Entry)
-		}
-	}
 }

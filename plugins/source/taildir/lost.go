@@ -14,11 +14,11 @@ const (
 type lostFiles struct {
 	all     []*file // oldest first; until the next prune, also those that have been found
 	byInode map[uint64][]*file
-	added   bool // since the last prune
+	pruned  int // how many of all have been through a prune
 }
 
 func (l *lostFiles) add(f *file) {
-	f.lost, l.all, l.added = true, append(l.all, f), true
+	f.lost, l.all = true, append(l.all, f)
 	l.index(f)
 }
 
@@ -51,17 +51,17 @@ func (s *source) drop(f *file) {
 // prune follows a listing.
 func (s *source) prune() {
 	l := &s.lost
-	if !l.added {
+	if l.pruned == len(l.all) {
 		return
 	}
 	var kept []*file
 	seen, ofPath := map[*file]bool{}, map[string]int{}
-	for _, f := range slices.Backward(l.all) {
+	for i, f := range slices.Backward(l.all) {
 		if !f.lost || seen[f] {
 			continue
 		}
 		seen[f] = true
-		if f.blank() && f.held == nil || len(kept) >= maxLost || ofPath[f.Path] >= maxLostOfPath || s.survivesInCopy(f) {
+		if f.blank() && f.held == nil || len(kept) >= maxLost || ofPath[f.Path] >= maxLostOfPath || i >= l.pruned && s.survivesInCopy(f) {
 			s.drop(f)
 		} else {
 			kept = append(kept, f)
@@ -69,7 +69,7 @@ func (s *source) prune() {
 		}
 	}
 	slices.Reverse(kept)
-	*l = lostFiles{all: kept}
+	*l = lostFiles{all: kept, pruned: len(kept)}
 	for _, f := range kept {
 		l.index(f)
 	}
@@ -77,7 +77,7 @@ func (s *source) prune() {
 
 // survivesInCopy reports whether a truncated file's copy was known before the truncation, and says all that its entry does.
 func (s *source) survivesInCopy(f *file) bool {
-	return f.Inode == 0 && f.held == nil && slices.ContainsFunc(s.families.of(f.Path), func(other *file) bool {
+	return f.Inode == 0 && isCurrent(f.Path) && f.held == nil && slices.ContainsFunc(s.families.of(f.Path), func(other *file) bool {
 		return !other.lost && other.Done && other.Size == other.info.Size && other.Position.Print == f.Position.Print
 	})
 }

@@ -51,26 +51,44 @@ func originals(name string) (names []string) {
 	return names
 }
 
-// families finds files by their entries' paths: by the stem of the name, then by the folder.
-type families map[string]map[string][]*file
+// isCurrent reports whether a path is that of a log itself, not of one of its rotated files.
+func isCurrent(path string) bool {
+	name := baseName(path)
+	return name == stem(name)
+}
+
+// families finds files by their entries' paths.
+type families struct{ byStem, byName index }
 
 // of returns the generations of the log at a path.
-func (m families) of(path string) []*file { return m[stem(baseName(path))][folderOf(path)] }
+func (m *families) of(path string) []*file { return m.byStem[stem(baseName(path))][folderOf(path)] }
 
-func (m families) add(f *file) {
-	key, folder := stem(baseName(f.Path)), folderOf(f.Path)
+func (m *families) add(f *file) {
+	m.byStem.add(stem(baseName(f.Path)), f)
+	m.byName.add(baseName(f.Path), f)
+}
+
+func (m *families) remove(f *file) {
+	m.byStem.remove(stem(baseName(f.Path)), f)
+	m.byName.remove(baseName(f.Path), f)
+}
+
+// index holds files by a key, then by their folder.
+type index map[string]map[string][]*file
+
+func (m index) add(key string, f *file) {
 	if m[key] == nil {
 		m[key] = map[string][]*file{}
 	}
-	m[key][folder] = append(m[key][folder], f)
+	m[key][folderOf(f.Path)] = append(m[key][folderOf(f.Path)], f)
 }
 
-func (m families) remove(f *file) {
-	key, folder := stem(baseName(f.Path)), folderOf(f.Path)
-	switch family := m[key][folder]; {
-	case len(family) > 1:
-		i := slices.Index(family, f)
-		m[key][folder] = slices.Delete(family, i, i+1)
+func (m index) remove(key string, f *file) {
+	folder := folderOf(f.Path)
+	switch files := m[key][folder]; {
+	case len(files) > 1:
+		i := slices.Index(files, f)
+		m[key][folder] = slices.Delete(files, i, i+1)
 	case len(m[key]) > 1:
 		delete(m[key], folder)
 	default:

@@ -64,6 +64,8 @@ type source struct {
 	queue     queue
 	timers    timers
 
+	started  time.Time
+	warned   bool // of the files that went while the agent was down
 	listings int
 	listed   []sdk.FileInfo
 	starting *firstStart // nil once the cursor says that there has been one
@@ -99,7 +101,7 @@ func (s *source) Start() error {
 	if err != nil {
 		return err
 	}
-	s.files, s.families = map[identity]*file{}, families{}
+	s.started, s.files, s.families = time.Now(), map[identity]*file{}, families{index{}, index{}}
 	for _, e := range entries { // each is lost until a listing has its inode
 		f := &file{Entry: e}
 		s.families.add(f)
@@ -134,6 +136,10 @@ func (s *source) Poll() (err error) {
 	if err := s.send(); err != nil || !s.queue.empty() {
 		return err
 	}
+	s.warnOfMissing()
+	if err := s.ledger.Commit(); err != nil {
+		return err
+	}
 	if sdk.Self().Once {
 		return sdk.ErrDone
 	}
@@ -164,7 +170,7 @@ func (s *source) look() error {
 		s.list()
 	}
 	for _, f := range s.timers.expired(written) {
-		if !f.lost && !f.awaitsListing {
+		if f.followed() && !f.awaitsListing {
 			s.queue.push(f)
 		}
 	}
@@ -200,7 +206,7 @@ func (s *source) recover(turned []*file, err error) error {
 	for _, f := range slices.Backward(turned) {
 		if damaged && f.Entry == s.ledger.Blamed {
 			s.fail(f, err)
-		} else if !f.lost {
+		} else if f.followed() {
 			f.drained = false
 			s.queue.pushFront(f)
 		}

@@ -1,8 +1,6 @@
 package taildir
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -77,7 +75,7 @@ func (s *source) prepare(f *file) error {
 		if err != nil {
 			return err
 		}
-		if previous != nil {
+		if previous != nil && f.previous != nil {
 			s.awaitListing(f)
 			return errPassed
 		}
@@ -132,7 +130,7 @@ func (s *source) admitCompressed(f *file) error {
 
 // yield puts the rotated files of a log before its new one. Now that this has bytes, their writer is done with them.
 func (s *source) yield(f *file) (yielded bool) {
-	if name := baseName(f.path); f.yielded || name != stem(name) {
+	if f.yielded || !f.current {
 		return false
 	}
 	f.yielded = true
@@ -152,19 +150,25 @@ func (s *source) yield(f *file) (yielded bool) {
 
 // final reports whether nothing of a file needs to be held back.
 func (s *source) final(f *file) bool {
-	if f.finished || f.content.Compressed() || sdk.Self().Once {
+	if f.finished || f.content.Compressed() {
 		return true
 	}
-	if !f.rotated {
+	if !f.rotated && !sdk.Self().Once {
 		return false
 	}
 	writers, _ := f.content.File.Writers()
+	if sdk.Self().Once { // a line that is being written is left to the next run
+		return !writers.Open || time.Since(f.info.Modified) >= s.IdleTimeout
+	}
 	return writers.Known && !writers.Open
 }
 
 func (s *source) read(f *file) error {
 	final := s.final(f)
 	step, err := s.reader.Next(&f.content, f.Position, s.ledger.Sender.Room(), final)
+	if err == nil {
+		err = f.content.Confirm(&s.FileOptions)
+	}
 	if err != nil {
 		return err
 	}
@@ -209,53 +213,10 @@ func (s *source) put(content, named *file, step *records.Step) error {
 	return nil
 }
 
-// finishPrevious sends what a truncated file held back, when no copy has turned up to supply it.
-func (s *source) finishPrevious(f *file) error {
-	p := f.previous
-	if p == nil || !p.lost || p.Done {
-		f.previous = nil
-		return nil
-	}
-	if p.held != nil {
-		if step, err := s.reader.Next(p.held, p.Position, s.ledger.Sender.Room(), true); err == nil && step.Batch.Len() > 0 {
-			if err = s.put(p, f, &step); err == nil {
-				err = s.commit()
-			}
-			return cmp.Or(err, errPassed)
-		}
-	}
-	warnUnread(p, p.Size, "was truncated or replaced")
-	f.previous, p.held = nil, nil
-	return nil
-}
-
 // commit is for decisions that must rest on committed positions.
 func (s *source) commit() error {
 	if err := s.ledger.Commit(); err != nil {
 		return transactionError{err}
 	}
 	return nil
-}
-
-// remnant is the end of content that is no longer on disk.
-type remnant struct {
-	bytes []byte
-	start int64
-}
-
-func (r *remnant) ReadAt(p []byte, offset int64) (int, error) {
-	if offset < r.start || offset > r.start+int64(len(r.bytes)) {
-		return 0, records.ErrChanged
-	}
-	return copy(p, r.bytes[offset-r.start:]), nil
-}
-
-// isStartOf knows the copy of a file of which nothing but held-back bytes had been read.
-func (r *remnant) isStartOf(content *records.Content) bool {
-	if r == nil {
-		return false
-	}
-	head := make([]byte, len(r.bytes))
-	n, _ := content.ReadAt(head, 0)
-	return bytes.Equal(head[:n], r.bytes)
 }

@@ -1,0 +1,220 @@
+package taildir
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/records/disktest"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+var rotationRuns = flag.Int("rotations", 150, "how many seeded runs each kind of rotation gets")
+
+// world is a program that writes a log, and a rotator that keeps every generation. Both go in steps of one system call.
+type world struct {
+	*rand.Rand
+	disk               *disktest.Disk
+	copying            bool
+	compression, dated bool
+	delayed            bool // the newest generation is not compressed
+
+	steps       []func()
+	log         *disktest.File
+	lines       []string
+	generations int
+	trace       []string
+}
+
+func (w *world) then(what string, step func()) {
+	w.steps = append(w.steps, func() {
+		w.trace = append(w.trace, time.Now().Format("04:05.000 ")+what)
+		step()
+	})
+}
+
+func (w *world) step() {
+	if len(w.steps) > 0 {
+		w.steps[0]()
+		w.steps = w.steps[1:]
+	}
+}
+
+// write may leave half a line for a moment.
+func (w *world) write() {
+	var text string
+	for range 1 + w.IntN(1<<w.IntN(6)) {
+		line := strconv.Itoa(len(w.lines)) + " " + strings.Repeat("x", 13+w.IntN(30))
+		w.lines, text = append(w.lines, line), text+line+"\n"
+	}
+	for _, part := range w.halves(text) {
+		w.then(fmt.Sprintf("write %.12q, %d bytes", part, len(part)), func() { w.log.Write(part) })
+	}
+}
+
+func (w *world) halves(text string) []string {
+	if cut := w.IntN(3 * len(text)); cut > 0 && cut < len(text) {
+		return []string{text[:cut], text[cut:]}
+	}
+	return []string{text}
+}
+
+func (w *world) rename(from, to string) {
+	w.then("rename "+from+" to "+to, func() {
+		if w.disk.File(from) != nil {
+			w.disk.Rename(from, to)
+		}
+	})
+}
+
+// copy writes in two steps, and with pack makes an archive that has its original's time.
+func (w *world) copy(from, to string, pack bool) {
+	var target *disktest.File
+	var rest string
+	w.then("create "+to, func() { target = w.disk.Create(to) })
+	w.then("copy a part", func() {
+		if rest = w.disk.File(from).Text(); pack {
+			rest = disktest.Gzip(rest)
+		}
+		cut := w.IntN(len(rest) + 1)
+		target.Write(rest[:cut])
+		rest = rest[cut:]
+	})
+	w.then("copy the rest", func() { target.Write(rest) })
+	w.then("close "+to, func() {
+		if target.Close(); pack {
+			target.Touch(w.disk.File(from).Modified())
+		}
+	})
+}
+
+func (w *world) compress(name string) {
+	w.copy(name, name+".gz", true)
+	w.then("remove "+name, func() { w.disk.Remove(name) })
+}
+
+func (w *world) rotate() {
+	w.generations++
+	newest, before := "app.log.1", "app.log.1"
+	if w.dated {
+		newest, before = "app.log-2024010"+strconv.Itoa(w.generations), "app.log-2024010"+strconv.Itoa(w.generations-1)
+	}
+	if w.compression && w.delayed && w.generations > 1 {
+		w.compress(before)
+	}
+	for n := w.generations - 1; n > 0 && !w.dated; n-- {
+		suffix := map[bool]string{true: ".gz"}[w.compression]
+		w.rename("app.log."+strconv.Itoa(n)+suffix, "app.log."+strconv.Itoa(n+1)+suffix)
+	}
+	if w.copying {
+		w.copy("app.log", newest, false)
+		if w.IntN(2) == 0 { // the truncation destroys this line, unless it has been read by then
+			line := "gap " + strconv.Itoa(w.generations)
+			w.then("write "+line, func() { w.log.Write(line + "\n") })
+		}
+		w.then("truncate", func() { w.log.Replace("") })
+	} else {
+		var next *disktest.File
+		w.rename("app.log", newest)
+		w.then("create app.log", func() { next = w.disk.Create("app.log") })
+		for range w.IntN(2) { // before the program hears of it
+			w.write()
+		}
+		w.then("reopen", func() { w.log.Close(); w.log = next })
+	}
+	for range w.IntN(2) {
+		w.write()
+	}
+	if w.compression && !w.delayed {
+		w.compress(newest)
+	}
+}
+
+func TestRotationAtAnyMomentGivesEveryLineOnce(t *testing.T) {
+	for _, kind := range []string{"create", "copytruncate", "create+compress", "copytruncate+compress"} {
+		for seed := range *rotationRuns {
+			t.Run(kind+"/"+strconv.Itoa(seed), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) { simulate(t, kind, uint64(seed)) })
+			})
+		}
+	}
+}
+
+func simulate(t *testing.T, kind string, seed uint64) {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 1)), disk: disktest.New()}
+	w.copying, w.compression = strings.Contains(kind, "copy"), strings.Contains(kind, "compress")
+	w.dated, w.delayed = w.IntN(3) == 0, w.IntN(2) == 0
+	w.disk.NoBirths, w.disk.NoWriters = w.IntN(3) == 0, w.IntN(3) == 0
+	w.log = w.disk.Create("app.log")
+	for range 1 + w.IntN(4) {
+		for range 1 + w.IntN(3) {
+			w.write()
+		}
+		w.rotate()
+	}
+	w.write()
+
+	options := sdktest.Options{"batch_size": 1 + w.IntN(1<<w.IntN(8)), "watch": w.IntN(4) > 0, "poll_delay": "50ms", "idle_timeout": "1h"}
+	if w.IntN(3) == 0 {
+		options["max_open_files"] = 4
+	}
+	s := tail(t, w.disk, "app.log*", options)
+	pace, faults := 2<<w.IntN(7), w.IntN(2) == 0
+	racing := w.IntN(4) > 0
+	w.disk.Meanwhile = func() {
+		for racing && w.IntN(pace) == 0 {
+			w.step()
+		}
+	}
+	for len(w.steps) > 0 {
+		switch n := w.IntN(40); {
+		case n < 4:
+			w.step()
+		case n == 4 && faults:
+			w.trace = append(w.trace, "crash")
+			for range w.IntN(1 << w.IntN(6)) {
+				w.step()
+			}
+			s.Restart()
+		case n == 5 && faults:
+			s.CommitErrors = []error{[]error{sdk.ErrFull, sdk.ErrClosed}[w.IntN(2)]}
+		}
+		before := len(s.Events)
+		if _, err := s.Step(); err != nil || len(s.Events) > before {
+			w.trace = append(w.trace, fmt.Sprintf("  agent: %.3q %v", sdktest.Bodies(s.Events[before:]), err))
+		}
+		time.Sleep(time.Duration(w.IntN(20)) * time.Millisecond)
+	}
+	s.CommitErrors = nil
+	s.Pass(4 * time.Second)
+
+	got := sdktest.Bodies(s.Events)
+	for n := range w.generations {
+		if i := slices.Index(got, "gap "+strconv.Itoa(n+1)); i >= 0 {
+			got = slices.Delete(got, i, i+1)
+		}
+	}
+	same := slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(w.lines)))
+	if !same || !racing && !w.disk.NoWriters && !slices.Equal(got, w.lines) || slices.ContainsFunc(s.Logs, isError) {
+		t.Fatalf("%d events of %d lines, with %v, no births %v, no writers %v\n%s\n%.3q\n%q",
+			len(got), len(w.lines), options, w.disk.NoBirths, w.disk.NoWriters, strings.Join(w.trace, "\n"), got, s.Logs)
+	}
+}
+
+func isError(message string) bool { return strings.HasPrefix(message, "error") }
+
+func tail(t *testing.T, disk *disktest.Disk, pattern string, options sdktest.Options) *disktest.Source {
+	t.Helper()
+	if options == nil {
+		options = sdktest.Options{}
+	}
+	options["paths"] = disk.Grant(pattern)
+	return disk.Start(t, "taildir", options)
+}
