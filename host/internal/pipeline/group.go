@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/flumewasm/flumewasm/host/internal/config"
+)
+
+// Group says which of several sinks may take next. Each sink still has its own goroutine, so one on standby
+// goes on closing its files, and those that share a load deliver side by side.
+type Group struct {
+	policy config.Policy
+	seats  []*Seat
+
+	mu      sync.Mutex
+	turn    int
+	changed chan struct{}
+}
+
+// Seat is a sink's place in a group. A nil one is always free to take.
+type Seat struct {
+	group   *Group
+	resting bool // after a failure, or not running
+	busy    int  // transactions that hold events
+}
+
+// NewGroup returns a group with a seat for each sink.
+func NewGroup(declared *config.Group) *Group {
+	g := &Group{policy: declared.Policy, changed: make(chan struct{})}
+	for range declared.Sinks {
+		g.seats = append(g.seats, &Seat{group: g, resting: true})
+	}
+	return g
+}
+
+// Seat returns the seat of the group's i-th sink.
+func (g *Group) Seat(i int) *Seat { return g.seats[i] }
+
+func (g *Group) admits(seat *Seat) bool {
+	if seat.busy > 0 {
+		return true
+	}
+	var next *Seat
+	for i := range g.seats {
+		s := g.seats[(g.turn+i)%len(g.seats)]
+		if s.busy > 0 && g.policy == config.Failover {
+			return false // one at a time keeps the order
+		}
+		if next == nil && !s.resting && s.busy == 0 {
+			next = s
+		}
+	}
+	return next == seat
+}
+
+func (s *Seat) awaitTurn(ctx context.Context, wait time.Duration) bool {
+	if s == nil {
+		return true
+	}
+	g, expired := s.group, time.After(wait)
+	for {
+		g.mu.Lock()
+		admitted, changed := g.admits(s), g.changed
+		g.mu.Unlock()
+		if admitted {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-expired:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (s *Seat) update(change func(*Group)) {
+	if s == nil {
+		return
+	}
+	g := s.group
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	change(g)
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+func (s *Seat) setResting(resting bool) { s.update(func(*Group) { s.resting = resting }) }
+
+func (s *Seat) setBusy(busy bool) {
+	s.update(func(g *Group) {
+		if !busy {
+			s.busy--
+			return
+		}
+		s.busy++
+		for i, seat := range g.seats {
+			if seat == s && g.policy == config.RoundRobin {
+				g.turn = i + 1
+			}
+		}
+		if g.policy == config.Random {
+			g.turn = rand.N(len(g.seats))
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package processor
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/events"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+type interception struct {
+	search
+	parts []*abi.Batch
+	room  int // for output, which is not to grow with the number of calls
+}
+
+func (s *stage) intercept(r *Result, input *abi.Batch) (*abi.Batch, error) {
+	in := &interception{search: search{stage: s, result: r}, room: s.Limits.Output + weight(input)}
+	in.call, in.pass = in.intercept, in.keep
+	r.count(s.Stats, stats.Flow{In: int64(input.Len()), BytesIn: events.BodyBytes(input)})
+	if err := in.run(input); err != nil {
+		return nil, err
+	}
+	output := events.Join(in.parts)
+	r.count(s.Stats, stats.Flow{Out: int64(output.Len()), BytesOut: events.BodyBytes(output)})
+	return output, nil
+}
+
+func weight(b *abi.Batch) int { return len(b.Data) + b.TableSize() }
+
+func (in *interception) keep(part *abi.Batch) { in.parts = append(in.parts, part) }
+
+func (in *interception) intercept(input *abi.Batch) error {
+	output, rejected, err := in.instance.Intercept(input)
+	switch {
+	case err != nil:
+		return err
+	case input.Len() == 1 && output.Len() > in.processor.batchSize:
+		return plugin.Failure(fmt.Sprintf("it turned one event into %d, and a transaction holds %d", output.Len(), in.processor.batchSize))
+	case weight(output) > in.room:
+		return plugin.Failure(fmt.Sprintf("its output for one batch is over the output limit of %d bytes", in.Limits.Output))
+	}
+	refused := slices.Sorted(maps.Keys(rejected))
+	if len(refused) > 0 && in.OnError == config.Retry {
+		return blocked("it rejected an event: " + rejected[refused[0]])
+	}
+	in.room -= weight(output)
+	in.countChanges(input.Len()-len(refused), output)
+	output = in.protect(input, output)
+	if len(refused) == 0 {
+		in.keep(output)
+		return nil
+	}
+	in.pass = func(passed *abi.Batch) { output = interleave(output, passed) }
+	err = in.refuseEach(events.Pick(input, refused), func(i int) string { return rejected[refused[i]] })
+	in.pass = in.keep
+	in.keep(output)
+	return err
+}
+
+func (in *interception) countChanges(accepted int, output *abi.Batch) {
+	var origins []uint64 // a set of bits
+	survivors := 0
+	for i := range output.Events {
+		origin := int(output.Events[i].Origin)
+		if origin/64 >= len(origins) {
+			origins = append(origins, make([]uint64, origin/64+1-len(origins))...)
+		}
+		if bit := uint64(1) << (origin % 64); origins[origin/64]&bit == 0 {
+			origins[origin/64] |= bit
+			survivors++
+		}
+	}
+	in.result.countAll(in.owners, stats.Flow{Filtered: int64(accepted - survivors), Added: int64(output.Len() - survivors)})
+}
+
+// protect gives each event the protected headers of the event that it came from.
+func (s *stage) protect(input, output *abi.Batch) *abi.Batch {
+	original := func(event int, key string) ([]byte, bool) { return input.Header(int(output.Events[event].Origin), key) }
+	for _, key := range s.protected {
+		for i := range output.Events {
+			want, had := original(i, key)
+			if got, has := output.Header(i, key); has != had || !bytes.Equal(got, want) {
+				s.Log(zap.WarnLevel, "the plugin changed a protected header; the change is undone", zap.String("header", key))
+				return events.Replace(output, s.protected, original)
+			}
+		}
+	}
+	return output
+}
+
+// interleave puts passed events back among the others, by their origins.
+func interleave(output, passed *abi.Batch) *abi.Batch {
+	var parts []*abi.Batch
+	next := 0
+	for i, e := range passed.Events {
+		from := next
+		for next < output.Len() && output.Events[next].Origin < e.Origin {
+			next++
+		}
+		parts = append(parts, output.Slice(from, next), passed.Slice(i, i+1))
+	}
+	return abi.Compact(append(parts, output.Slice(next, output.Len()))...)
+}

@@ -1,0 +1,130 @@
+// Package processor is Flume's channel processor, less the channels: it runs a source's events through its
+// interceptors, their tenant's and its selector, and says where each must go.
+package processor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/events"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// Env is what the processors of one agent share.
+type Env struct {
+	Logger  *zap.Logger
+	Stats   *stats.Registry
+	Tenants *Tenants
+}
+
+// Processor is for one goroutine at a time.
+type Processor struct {
+	*config.Processing
+	env       *Env
+	account   *plugin.Account // the source's
+	channels  int
+	batchSize int
+	maxBytes  int
+
+	own      chain
+	selector *stage
+	tenants  map[*tenant]*tenantChain
+	seen     []*stage // those that await Settle
+
+	routes []abi.Route
+}
+
+// New starts the source's interceptors and selector. Tenants' interceptors start on demand.
+func New(source *config.Source, account *plugin.Account, env *Env) (*Processor, error) {
+	p := &Processor{
+		Processing: source.Processing, env: env, account: account, tenants: map[*tenant]*tenantChain{},
+		channels: len(source.Channels), batchSize: source.BatchSize, maxBytes: source.Limits.Output,
+	}
+	protected := p.Protected
+	if p.Tenant != "" || p.TenantFromClient {
+		protected = append(slices.Clip(protected), p.TenantHeader)
+	}
+	for _, c := range p.Components() {
+		account := plugin.NewAccount(c.Logger(env.Logger), env.Stats.Component(c.Identity), plugin.NewAllowance(c.Limits))
+		s := p.newStage(c, account, nil, protected)
+		if c == p.Selector {
+			p.selector = s
+		} else {
+			p.own = append(p.own, s)
+		}
+		if err := s.start(); err != nil {
+			p.Close()
+			return nil, fmt.Errorf("%s: %w", c.ID, err)
+		}
+	}
+	return p, nil
+}
+
+// HasTenants reports whether each put must be processed by itself, at once, so that it can be refused.
+func (p *Processor) HasTenants() bool { return p.TenantHeader != "" }
+
+// Stuck says that an event can neither go on nor be put aside. The same events may be tried again later.
+type Stuck string
+
+func (s Stuck) Error() string { return string(s) }
+
+// Process owns batch, which is compact. An error is Stuck, or wraps abi.Throttled or abi.TooLarge; call Settle(false) after it.
+func (p *Processor) Process(ctx context.Context, from plugin.Client, batch *abi.Batch) (_ *Result, err error) {
+	r := newResult(ctx, p.channels)
+	r.count(p.account.Stats, stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
+	if p.HasTenants() {
+		batch, err = p.runTenants(r, from, batch)
+	} else {
+		batch, err = p.own.run(r, batch)
+	}
+	if err == nil && batch.Len() > 0 {
+		err = p.route(r, batch)
+	}
+	return r, err
+}
+
+// Settle tells the interceptors whether what they have seen since the last Settle was committed.
+func (p *Processor) Settle(committed bool) {
+	for _, s := range p.seen {
+		s.awaitsSettle = false
+		s.settle(committed)
+	}
+	p.seen = p.seen[:0]
+}
+
+// Close stops every instance.
+func (p *Processor) Close() {
+	p.own.close()
+	if p.selector != nil {
+		p.selector.close()
+	}
+	for t := range p.tenants {
+		p.evict(t)
+	}
+}
+
+type chain []*stage
+
+func (c chain) run(r *Result, batch *abi.Batch) (_ *abi.Batch, err error) {
+	for _, s := range c {
+		if batch.Len() == 0 {
+			break
+		}
+		if batch, err = s.intercept(r, batch); err != nil {
+			return nil, err
+		}
+	}
+	return batch, nil
+}
+
+func (c chain) close() {
+	for _, s := range c {
+		s.close()
+	}
+}

@@ -1,0 +1,80 @@
+package processor
+
+import (
+	"context"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// Result is where some events must go. Nothing is counted before Count.
+type Result struct {
+	Required, Optional [][]*abi.Batch // by the source's channel
+	Letters            []*Letters
+
+	ctx       context.Context
+	refusable bool // the events are one tenant's, and their sender can be told to wait
+	flows     map[*stats.Component]*stats.Flow
+}
+
+// Letters are dead letters for one channel.
+type Letters struct {
+	Channel  string
+	Batch    *abi.Batch
+	WhenFull WhenFull
+	Dropped  bool // set by the caller
+
+	owners []*stats.Component
+}
+
+// WhenFull is what to do when a dead-letter channel has no room.
+type WhenFull int
+
+// The choices.
+const (
+	Wait   WhenFull = iota // as for any required channel
+	Refuse                 // refuse the put, and call Result.Refuse
+	Drop                   // set Dropped, and go on
+)
+
+func newResult(ctx context.Context, channels int) *Result {
+	return &Result{ctx: ctx, flows: map[*stats.Component]*stats.Flow{},
+		Required: make([][]*abi.Batch, channels), Optional: make([][]*abi.Batch, channels)}
+}
+
+func (r *Result) count(component *stats.Component, flow stats.Flow) {
+	if r.flows[component] == nil {
+		r.flows[component] = new(stats.Flow)
+	}
+	r.flows[component].Add(flow)
+}
+
+// countAll is for events that appear or vanish, which the books of every enclosing component must show.
+func (r *Result) countAll(owners []*stats.Component, flow stats.Flow) {
+	for _, owner := range owners {
+		r.count(owner, flow)
+	}
+}
+
+// Count enters the events in the books, once they are committed.
+func (r *Result) Count() {
+	for _, l := range r.Letters {
+		if n := int64(l.Batch.Len()); l.Dropped {
+			r.countAll(l.owners, stats.Flow{Dropped: n})
+		} else {
+			r.countAll(l.owners, stats.Flow{DeadLettered: n})
+		}
+	}
+	for component, flow := range r.flows {
+		component.Add(*flow)
+	}
+}
+
+// Refuse counts the events as refused, for their source and tenant.
+func (r *Result) Refuse() {
+	for component, flow := range r.flows {
+		if component.Kind == string(abi.Source) || component.Kind == tenantKind {
+			component.Update(func(s *stats.Snapshot) { s.Refused += flow.In })
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package processor
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/events"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+func (p *Processor) route(r *Result, batch *abi.Batch) error {
+	s := p.selector
+	if s == nil {
+		for i := range r.Required {
+			r.Required[i] = append(r.Required[i], batch)
+		}
+		r.count(p.account.Stats, stats.Flow{Out: int64(batch.Len()), BytesOut: events.BodyBytes(batch)})
+		return nil
+	}
+	r.count(s.Stats, stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
+	return (&search{stage: s, result: r, call: func(part *abi.Batch) (err error) {
+		if p.routes, err = s.instance.Select(p.routes[:0], part, p.channels); err == nil {
+			p.distribute(r, part)
+		}
+		return err
+	}}).run(batch)
+}
+
+func (p *Processor) distribute(r *Result, batch *abi.Batch) {
+	var indexes []int
+	where := func(holds func(abi.Route) bool) *abi.Batch {
+		indexes = indexes[:0]
+		for i, route := range p.routes {
+			if holds(route) {
+				indexes = append(indexes, i)
+			}
+		}
+		if len(indexes) == 0 {
+			return nil
+		}
+		return events.Pick(batch, indexes)
+	}
+	var used abi.Route
+	for _, route := range p.routes {
+		used.Required, used.Optional = used.Required|route.Required, used.Optional|route.Optional&^route.Required
+	}
+	for i := range p.channels {
+		bit := uint64(1) << i
+		if used.Required&bit != 0 {
+			r.Required[i] = append(r.Required[i], where(func(route abi.Route) bool { return route.Required&bit != 0 }))
+		}
+		if used.Optional&bit != 0 {
+			r.Optional[i] = append(r.Optional[i], where(func(route abi.Route) bool { return route.Optional&^route.Required&bit != 0 }))
+		}
+	}
+	out := stats.Flow{Out: int64(batch.Len()), BytesOut: events.BodyBytes(batch)}
+	if lost := where(func(route abi.Route) bool { return route == abi.Route{} }); lost != nil {
+		out.Out, out.BytesOut = out.Out-int64(lost.Len()), out.BytesOut-events.BodyBytes(lost)
+		p.unrouted(r, lost)
+	}
+	r.countAll(p.selector.owners, out)
+}
+
+func (p *Processor) unrouted(r *Result, lost *abi.Batch) {
+	const reason = "the selector chose no channel"
+	s := p.selector
+	if s.DeadLetter != "" {
+		letters := events.Letters(lost, s.ID, func(int) string { return reason })
+		r.Letters = append(r.Letters, &Letters{Channel: s.DeadLetter, Batch: letters, owners: s.owners})
+		return
+	}
+	s.Log(zap.WarnLevel, reason+" for some events, which are dropped; give it a default, or set dead_letter", zap.Int("events", lost.Len()))
+	r.countAll(s.owners, stats.Flow{Dropped: int64(lost.Len())})
+}
