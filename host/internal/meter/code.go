@@ -183,19 +183,6 @@ func (b *body) other(op byte) {
 	}
 }
 
-// referenceGlobal returns a constant global that refers to a function. Each time that wazero runs
-// ref.func it allocates, for the life of the instance and outside its memory limit.
-func (p *pass) referenceGlobal(function uint32) uint32 {
-	global, ok := p.references[function]
-	if !ok {
-		global = p.fuelGlobal() + 1 + uint32(len(p.references))
-		p.references[function] = global
-		bound(uint64(len(p.references)), maxGlobals, "functions that code refers to")
-		p.referenceGlobals = append(appendU32(append(p.referenceGlobals, typeFuncref, 0, opRefFunc), p.moved(function)), opEnd)
-	}
-	return global
-}
-
 func (b *body) misc() {
 	r := &b.r
 	start := r.at - 1
@@ -224,6 +211,8 @@ func (b *body) misc() {
 		r.index(b.tables, "table")
 		b.here.extend(exitCost)
 		b.chargeLength(start, tableShift)
+		b.flush(r.at)
+		b.out = b.appendGrowthNote(b.out)
 	default:
 		if op > miscLastTruncate {
 			r.malformed("unknown opcode %#x %d", opMisc, op)

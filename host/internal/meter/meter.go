@@ -20,11 +20,14 @@ const (
 	TickName   = "tick"
 	// StartExport replaces the start section, so that the host runs it like any other call.
 	StartExport = "flumewasm:start"
+	// GrowthExport is a global with the result of the latest table.grow, in a module that has that instruction.
+	GrowthExport = "flumewasm:table.grow"
 )
 
 // Fixed bounds, each well above what compilers produce for real plugins.
 const (
-	MaxModuleSize = 64 << 20
+	MaxModuleSize   = 64 << 20
+	MaxTableEntries = 1 << 18 // of all tables together, growth included
 
 	maxTypes         = 10_000
 	maxValues        = 128 // parameters, or results, of one type
@@ -33,7 +36,6 @@ const (
 	maxFunctions     = 200_000
 	maxGlobals       = 10_000
 	maxTables        = 16
-	maxTableEntries  = 1 << 18 // of all tables together, growth included
 	maxSegments      = 100_000
 	maxNameSize      = 4 << 10
 	maxFunctionSize  = 2 << 20

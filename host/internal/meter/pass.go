@@ -53,8 +53,9 @@ type pass struct {
 	effort         uint64
 
 	// references maps the operand of each ref.func in code to the new global that holds its value.
-	references       map[uint32]uint32
-	referenceGlobals []byte
+	references   map[uint32]uint32
+	growthGlobal uint32 // 0 until the first table.grow
+	addedGlobals list   // those after the fuel
 }
 
 // The tick follows the module's own imports, so every function that the module defines moves up by one.
@@ -151,8 +152,8 @@ func (p *pass) assemble() []byte {
 	p.sections[sectionImport].add(appendU32(append(tick, api.ExternTypeFunc), uint32(len(p.types))))
 	globals := &p.sections[sectionGlobal]
 	globals.add(append(appendConst([]byte{api.ValueTypeI32, 1}, fullTank), opEnd))
-	globals.items = append(globals.items, p.referenceGlobals...)
-	globals.count += uint32(len(p.references))
+	globals.items = append(globals.items, p.addedGlobals.items...)
+	globals.count += p.addedGlobals.count
 
 	size := len(p.names) + 256
 	for _, section := range p.sections {

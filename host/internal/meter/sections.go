@@ -82,11 +82,11 @@ func (p *pass) rewriteTables(r *reader) list {
 		t.least, t.most = readLimits(r)
 		entries += uint64(t.least)
 	}
-	bound(entries, maxTableEntries, "table entries")
+	bound(entries, MaxTableEntries, "table entries")
 	p.tables = len(tables)
 	var out list
 	for _, t := range tables {
-		room := uint32(maxTableEntries-entries) / uint32(len(tables))
+		room := uint32(MaxTableEntries-entries) / uint32(len(tables))
 		out.add(appendU32(appendU32([]byte{t.element, 1}, t.least), min(t.most, t.least+room)))
 	}
 	return out
@@ -135,7 +135,7 @@ func (p *pass) rewriteConstant(out []byte, r *reader) []byte {
 
 func (p *pass) rewriteExport(out []byte, r *reader) []byte {
 	name, kind := r.name(), r.byte()
-	if name == StartExport {
+	if name == StartExport || name == GrowthExport {
 		refuse("the export %q is reserved for the host: rename it", name)
 	}
 	var index uint32
@@ -184,9 +184,9 @@ func (p *pass) rewriteElements(r *reader) list {
 		default:
 			out = append(out, r.byte())
 		}
-		count := r.count(maxTableEntries, "elements")
+		count := r.count(MaxTableEntries, "elements")
 		entries += uint64(count)
-		bound(entries, maxTableEntries, "elements")
+		bound(entries, MaxTableEntries, "elements")
 		out = appendU32(out, count)
 		for range count {
 			if flags&expressions != 0 {

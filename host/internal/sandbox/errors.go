@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/flumewasm/flumewasm/host/internal/meter"
 )
 
 // Why a call failed. Test with errors.Is.
@@ -50,6 +52,9 @@ func (in *Instance) explain(failure error) error {
 		err = refusal
 	} else if refusal != nil && errors.Is(err, ErrTimeout) {
 		err = fmt.Errorf("%w, and then %w", refusal, err)
+	}
+	if growth := in.module.ExportedGlobal(meter.GrowthExport); growth != nil && int32(growth.Get()) == -1 {
+		err = fmt.Errorf("%w, after table.grow failed (a module's tables hold at most %d entries)", err, meter.MaxTableEntries)
 	}
 	if words := in.output.lastWords.String(); words != "" {
 		err = fmt.Errorf("%w; it wrote: %s", err, words)

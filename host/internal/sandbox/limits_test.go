@@ -42,6 +42,8 @@ func TestMisbehaviourIsStopped(t *testing.T) {
 		"long sleep":         {sleeper + `(func (export "run") (call $sleep (i64.const -1)))`, ErrTimeout, ""},
 		"short sleeps":       {sleeper + `(func (export "run") (loop (call $sleep (i64.const 1000)) (br 0)))`, ErrTimeout, ""},
 		"growth loop":        {`(memory 1) (func (export "run") (loop (drop (memory.grow (i32.const 1000))) (br 0)))`, ErrMemory, "time limit"},
+		"table growth": {`(table 1 funcref) (func $f (export "run") (drop (ref.func $f))
+			(loop (br_if 0 (i32.ge_s (table.grow 0 (ref.func $f) (i32.const 50000)) (i32.const 0)))) unreachable)`, ErrTrap, "after table.grow failed"},
 		"recursion":          {`(func $again (export "run") (call $again))`, ErrStack, "(in again)"},
 		"indirect recursion": {`(table funcref (elem $f)) (func $f (export "run") (call_indirect (i32.const 0)))`, ErrStack, "8.0 MiB"},
 		"recursion in start": {`(func $f (call $f)) (start $f)`, ErrStack, ""},
