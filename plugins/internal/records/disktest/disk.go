@@ -47,10 +47,11 @@ type File struct {
 // New returns an empty folder.
 func New() *Disk { return &Disk{names: map[string]*File{}, inodes: map[uint64]bool{}, lowest: 1} }
 
-// now never gives the same time twice.
+// now lags a little, as the kernel's coarse clock does, and never gives the same time twice.
 func (d *Disk) now() time.Time {
-	if d.last = d.last.Add(time.Nanosecond); time.Now().After(d.last) {
-		d.last = time.Now()
+	now := time.Now().Add(-100 * time.Microsecond)
+	if d.last = d.last.Add(time.Nanosecond); now.After(d.last) {
+		d.last = now
 	}
 	return d.last
 }
