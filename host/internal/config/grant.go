@@ -43,13 +43,12 @@ func Schema(p *abi.Plugin, kinds []resource.Kind) ([]abi.Option, error) {
 func withSettings(own []abi.Option, kinds []resource.Kind) (schema []abi.Option, err error) {
 	named := func(name string) func(abi.Option) bool { return func(o abi.Option) bool { return o.Name == name } }
 	for _, o := range own {
-		if kind := kindOf(kinds, &o); kind != nil && kind.Implicit {
-			continue
-		}
 		if o.Options, err = withSettings(o.Options, kinds); err != nil {
 			return own, err
 		}
-		schema = append(schema, o)
+		if kind := kindOf(kinds, &o); kind == nil || !kind.Implicit {
+			schema = append(schema, o)
+		}
 		for _, setting := range settingsOf(kinds, &o) {
 			if slices.ContainsFunc(own, named(setting.Name)) {
 				return own, fmt.Errorf("the plugin has an option %q, which is the agent's setting for its %s %q", setting.Name, o.Type, o.Name)
