@@ -58,7 +58,7 @@ func (d *Datagrams) Start(*tls.Config) error {
 	}
 	d.Logger.Info("listening", zap.String("network", d.Address.Network), zap.Stringer("address", socket.LocalAddr()))
 	d.socket, d.done, d.room = socket.(datagramSocket), make(chan struct{}), make(chan struct{}, 1)
-	_ = d.socket.SetReadBuffer(min(d.QueueSize, 4<<20)) // a wish: the kernel has its own limit
+	_ = d.socket.SetReadBuffer(4 << 20) // a wish: the kernel has its own limit
 	d.workers.Go(d.receive)
 	d.workers.Go(d.reportLosses)
 	return nil

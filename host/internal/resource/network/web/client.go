@@ -162,6 +162,9 @@ func (e *exchange) send(ctx context.Context) (abi.Pairs, error) {
 		request.Header.Set("User-Agent", "flumewasm")
 	}
 	secrets := []string{client.Prefix.base.RawQuery}
+	for _, values := range client.Prefix.base.Query() {
+		secrets = append(secrets, values...)
+	}
 	if client.Auth != nil {
 		value, forms, err := client.Auth.Value()
 		if err != nil {
