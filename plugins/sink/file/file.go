@@ -34,7 +34,7 @@ type sink struct {
 	RollCount        int           `option:"roll_count" min:"0" help:"Start a new file after this many events."`
 	RollInterval     time.Duration `option:"roll_interval" help:"Complete a file this long after its first event."`
 	IdleTimeout      time.Duration `option:"idle_timeout" help:"Complete a file this long after its last event."`
-	MaxOpenFiles     int           `option:"max_open_files" default:"500" min:"1" max:"1000" help:"Beyond this many, the file that has waited longest for an event is closed, and completed if it rolls."`
+	MaxOpenFiles     int           `option:"max_open_files" default:"500" min:"1" max:"10000" help:"Beyond this many, the file that has waited longest for an event is closed, and completed if it rolls."`
 
 	paths    *sdk.Grouper
 	renderer *sdk.Renderer // nil for Avro

@@ -19,7 +19,7 @@ func init() {
 type source struct {
 	Listen          sdk.Listener `option:"listen,required" help:"The address to serve on, such as \"0.0.0.0:4545\"."`
 	CompressionType string       `option:"compression_type" default:"none" choices:"none,deflate" help:"It is not negotiated: senders must set the same."`
-	MaxMessageSize  sdk.Size     `option:"max_message_size" default:"32MiB" min:"4KiB" max:"1GiB" help:"A call that is larger, once inflated, is refused."`
+	MaxMessageSize  sdk.Size     `option:"max_message_size" default:"32MiB" min:"4KiB" max:"128MiB" help:"A call that is larger, once inflated, is refused."`
 	IPFilterRules   []string     `option:"ip_filter_rules" help:"Rules such as \"allow:ip:10.0.0.0/8\" and \"deny:ip:*\". The first that matches a sender decides; with none it is allowed."`
 
 	rules   rules

@@ -13,8 +13,6 @@ const (
 	// A refused sender may still be writing. To close on it then would reset the connection, and lose the reply.
 	lingerQuiet = time.Second
 	lingerMost  = 30 * time.Second
-
-	maxHeld = 64 << 20 // by the unfinished messages of all clients, unless max_message_size is more
 )
 
 type client struct {
@@ -94,7 +92,7 @@ func (s *source) account(c *client) {
 
 // shed refuses the slowest senders while unfinished messages take too much memory.
 func (s *source) shed() {
-	for s.held > max(maxHeld, int(s.MaxMessageSize)) {
+	for most := min(max(8*int(s.MaxMessageSize), 16<<20), 256<<20); s.held > most; {
 		var slowest *client
 		for _, c := range s.clients {
 			if c.held > 0 && (slowest == nil || c.heard.Before(slowest.heard)) {
