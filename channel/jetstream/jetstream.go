@@ -1,0 +1,180 @@
+// Package jetstream is a channel whose events are in a replicated NATS JetStream stream.
+// docs/replicated-channels.md says what it promises.
+package jetstream
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	js "github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/channel"
+	"github.com/flumewasm/flumewasm/channel/internal/remote"
+)
+
+// The server's error codes that nats.go has no name for.
+const (
+	codeNotClustered js.ErrorCode = 10074
+	codeNoPeers      js.ErrorCode = 10005
+	codeStoreFailed  js.ErrorCode = 10077
+)
+
+type cluster struct {
+	Config
+	conn       *nats.Conn
+	api        js.JetStream
+	stream     js.Stream
+	maxMessage int
+
+	eventsPerMessage atomic.Int64 // lately, to estimate the backlog
+}
+
+// Open connects to the servers and creates the stream and the consumer if they are missing, trying for as long as ctx lasts.
+func Open(ctx context.Context, config Config) (channel.Channel, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	c := &cluster{Config: config}
+	c.Logger = cmp.Or(c.Logger, zap.NewNop())
+	for _, step := range []func(context.Context) error{c.connect, c.findStream, c.findConsumer} {
+		if err := remote.Retry(ctx, step); err != nil {
+			c.Close()
+			return nil, fmt.Errorf("cannot use the stream %s on %v: %w", c.Stream, c.Servers, err)
+		}
+	}
+	return remote.New(ctx, c, c.options("jetstream", c.Stream, strconv.FormatInt(c.stream.CachedInfo().Created.UnixNano(), 10)))
+}
+
+func (c *cluster) connect(context.Context) (err error) {
+	if c.conn, err = c.dial(); err != nil {
+		return classify(err)
+	}
+	c.api, err = js.New(c.conn, js.WithPublishAsyncTimeout(remote.Timeout))
+	return err
+}
+
+func (c *cluster) findStream(ctx context.Context) (err error) {
+	if c.stream, err = c.api.Stream(ctx, c.Stream); errors.Is(err, js.ErrStreamNotFound) {
+		c.stream, err = c.api.CreateStream(ctx, js.StreamConfig{
+			Name: c.Stream, Subjects: []string{c.subject()}, Storage: js.FileStorage, Replicas: c.Replicas,
+			Retention: js.WorkQueuePolicy, Discard: js.DiscardNew, MaxBytes: c.ByteCapacity,
+		})
+	}
+	switch code := codeOf(err); {
+	case code == codeNotClustered:
+		return fmt.Errorf("the server is in no cluster, so set replicas = 1: %w", err)
+	case code == codeNoPeers: // perhaps they are still starting
+		return fmt.Errorf("%w: too few servers for replicas = %d: %w", remote.ErrUnavailable, c.Replicas, err)
+	case errors.Is(err, nats.ErrNoResponders):
+		return classify(fmt.Errorf("JetStream does not answer; see that it is enabled: %w", err))
+	case err != nil:
+		return classify(err)
+	}
+	return c.checkStream(c.stream.CachedInfo().Config)
+}
+
+func (c *cluster) checkStream(found js.StreamConfig) error {
+	if !slices.Equal(found.Subjects, []string{c.subject()}) {
+		return fmt.Errorf("it has the subjects %q, and a channel needs %q alone; name another stream", found.Subjects, c.subject())
+	}
+	if found.MaxAge > 0 || found.Discard == js.DiscardOld && (found.MaxBytes > 0 || found.MaxMsgs > 0) || found.MaxMsgsPerSubject > 0 {
+		return errors.New("its limits would delete events that no sink has taken; give it no max age, no limit per subject, and the discard policy new")
+	}
+	if found.Replicas != c.Replicas || max(found.MaxBytes, 0) != c.ByteCapacity {
+		c.Logger.Warn("the stream exists with other replicas or byte_capacity, and keeps them; change them with `nats stream edit`",
+			zap.Int("replicas", found.Replicas), zap.Int64("byte_capacity", max(found.MaxBytes, 0)))
+	}
+	c.maxMessage = int(c.conn.MaxPayload())
+	for _, limit := range []int{int(found.MaxMsgSize), int(found.MaxBytes / 2)} {
+		if limit > 0 {
+			c.maxMessage = min(c.maxMessage, limit)
+		}
+	}
+	return nil
+}
+
+func (c *cluster) findConsumer(ctx context.Context) error {
+	consumer, err := c.stream.Consumer(ctx, c.Consumer)
+	if errors.Is(err, js.ErrConsumerNotFound) {
+		consumer, err = c.stream.CreateConsumer(ctx, js.ConsumerConfig{
+			Durable: c.Consumer, AckPolicy: js.AckExplicitPolicy, AckWait: c.AckWait,
+			MaxAckPending: -1, // each agent bounds what it holds
+		})
+	}
+	if err != nil {
+		return classify(fmt.Errorf("the consumer %s: %w", c.Consumer, err))
+	}
+	found := consumer.CachedInfo().Config
+	if found.AckPolicy != js.AckExplicitPolicy || found.MaxDeliver > 0 || found.HeadersOnly {
+		return fmt.Errorf("the consumer %s could lose events; it needs explicit acks, whole messages and no max deliver", c.Consumer)
+	}
+	if found.MaxRequestBatch > 0 || found.MaxRequestExpires > 0 || found.MaxRequestMaxBytes > 0 {
+		return fmt.Errorf("the consumer %s must not limit the size or time of a pull", c.Consumer)
+	}
+	if found.AckWait != c.AckWait {
+		c.Logger.Warn("the consumer exists with another ack_wait, and keeps it; change it with `nats consumer edit`", zap.Duration("ack_wait", found.AckWait))
+	}
+	c.AckWait = found.AckWait
+	return nil
+}
+
+func codeOf(err error) js.ErrorCode {
+	if refusal := new(js.APIError); errors.As(err, &refusal) {
+		return refusal.ErrorCode
+	}
+	return 0
+}
+
+// classify marks every error as passing, except a refusal by a server, of its certificate, or of a file.
+func classify(err error) error {
+	var refusal *js.APIError
+	if err == nil || errors.As(err, &refusal) && refusal.Code != http.StatusServiceUnavailable && refusal.Code != http.StatusTooManyRequests ||
+		errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrSecureConnWanted) ||
+		errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(*fs.PathError)) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", remote.ErrUnavailable, err)
+}
+
+// Backlog asks through handles of its own, since Info changes the one that it is called on.
+func (c *cluster) Backlog(ctx context.Context) (backlog remote.Backlog, err error) {
+	consumer, err := c.api.Consumer(ctx, c.Stream, c.Consumer)
+	if err != nil {
+		return backlog, classify(err)
+	}
+	stream, err := c.api.Stream(ctx, c.Stream)
+	if err != nil {
+		return backlog, classify(err)
+	}
+	left, state := consumer.CachedInfo(), stream.CachedInfo().State
+	messages := int64(left.NumPending) + int64(left.NumAckPending)
+	if stream.CachedInfo().Config.Retention == js.WorkQueuePolicy {
+		// The stream knows of a put when it acknowledges it, and the consumer only later.
+		if messages = int64(state.Msgs); messages > 0 {
+			backlog.Bytes, backlog.Oldest = int64(state.Bytes), state.FirstTime
+		}
+	}
+	backlog.Events = messages * max(c.eventsPerMessage.Load(), 1)
+	return backlog, nil
+}
+
+func (c *cluster) noteMessage(events int) {
+	c.eventsPerMessage.Store((3*cmp.Or(c.eventsPerMessage.Load(), int64(events)) + int64(events)) / 4)
+}
+
+func (c *cluster) Close() {
+	if c.api != nil {
+		c.api.CleanupPublisher()
+	}
+	c.conn.Close()
+}
