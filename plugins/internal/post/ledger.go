@@ -2,35 +2,28 @@ package post
 
 import (
 	"hash/maphash"
+	"maps"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
-// ledger knows what has become of a batch's events. When a batch fails half way it comes again whole,
+// ledger knows what has become of a batch's events. When a batch fails half way it comes again,
 // and the ledger keeps what the server has taken from being sent twice.
 type ledger struct {
-	settled []bool         // delivered or refused
-	reasons map[int]string // of those refused
-	earlier map[identity]string
+	delivered []bool
+	refused   map[int]string    // with the reasons
+	earlier   map[uint64]uint64 // the positions of events that are delivered and not committed, with their bodies' hashes
 }
-
-type identity struct{ position, hash uint64 }
 
 var seed = maphash.MakeSeed()
 
-func identify(b *sdk.Batch, event int) identity {
-	return identity{b.Position() + uint64(event), maphash.Bytes(seed, b.Event(event).Body())}
-}
-
 // open starts on a batch, and appends the events that are yet to be sent.
 func (l *ledger) open(b *sdk.Batch, queue []int) []int {
-	l.settled, l.reasons = append(l.settled[:0], make([]bool, b.Len())...), map[int]string{}
+	l.delivered, l.refused = append(l.delivered[:0], make([]bool, b.Len())...), map[int]string{}
+	maps.DeleteFunc(l.earlier, func(position, _ uint64) bool { return position < b.Position() })
 	for event := range b.Len() {
 		if len(l.earlier) > 0 {
-			if reason, known := l.earlier[identify(b, event)]; known {
-				if l.settled[event] = true; reason != "" {
-					l.reasons[event] = reason
-				}
+			if hash, known := l.earlier[b.Position()+uint64(event)]; known && hash == maphash.Bytes(seed, b.Event(event).Body()) {
 				continue
 			}
 		}
@@ -39,37 +32,34 @@ func (l *ledger) open(b *sdk.Batch, queue []int) []int {
 	return queue
 }
 
-func (l *ledger) refuse(event int, reason string) { l.settled[event], l.reasons[event] = true, reason }
+func (l *ledger) refuse(event int, reason string) { l.refused[event] = reason }
 
-func (l *ledger) settle(events, except []int) {
+func (l *ledger) deliver(events, except []int) {
 	for _, event := range events {
-		l.settled[event] = true
+		l.delivered[event] = true
 	}
 	for _, event := range except {
-		l.settled[event] = false
+		l.delivered[event] = false
 	}
 }
 
 func (l *ledger) commit(tx *sdk.Transaction) error {
-	for event := 0; event < len(l.settled) && len(l.reasons) > 0; event++ {
-		if reason, refused := l.reasons[event]; refused {
-			if err := tx.Reject(event, reason); err != nil {
-				return err
-			}
+	for event, reason := range l.refused {
+		if err := tx.Reject(event, reason); err != nil {
+			return err
 		}
 	}
-	err := tx.Commit()
-	if err == nil {
-		l.earlier = nil
-	}
-	return err
+	return tx.Commit()
 }
 
+// remember leaves out what was refused: with nowhere to put it, the server must be asked again.
 func (l *ledger) remember(b *sdk.Batch) {
-	l.earlier = map[identity]string{}
-	for event, settled := range l.settled {
-		if settled {
-			l.earlier[identify(b, event)] = l.reasons[event]
+	if l.earlier == nil {
+		l.earlier = map[uint64]uint64{}
+	}
+	for event, delivered := range l.delivered {
+		if _, refused := l.refused[event]; delivered && !refused {
+			l.earlier[b.Position()+uint64(event)] = maphash.Bytes(seed, b.Event(event).Body())
 		}
 	}
 }

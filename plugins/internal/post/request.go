@@ -101,7 +101,7 @@ func (s *Sender) attempt(events []int) (again []int, err error) {
 	if err != nil && len(again) == 0 { // the answer could not be read, so nothing is known
 		return events, err
 	}
-	s.ledger.settle(events, again)
+	s.ledger.deliver(events, again)
 	return again, err
 }
 
