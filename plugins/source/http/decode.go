@@ -2,6 +2,7 @@ package http
 
 import (
 	"bytes"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 // Decoding turns a request into events.
 type Decoding struct {
 	Format           string   `option:"format" default:"flume" choices:"flume,json,text,raw" help:"What a body holds: an array of objects with headers and body (flume), such objects one to a line or in an array (json), an event on each line (text), or one event (raw)."`
-	MaxEvents        int      `option:"max_events" default:"100000" min:"1" max:"1000000" help:"A request with more events gets 413, as does one with more than a channel's transaction_capacity."`
 	CopyHeaders      []string `option:"copy_headers" help:"HTTP headers that become headers of each event, under the names written here."`
 	ClientIPHeader   string   `option:"client_ip_header" help:"The name of a header to set to the sender's IP address."`
 	ClientNameHeader string   `option:"client_name_header" help:"The name of a header to set to the name of the sender's token or certificate."`
@@ -26,7 +26,7 @@ type Decoding struct {
 
 // Configure implements sdk.Configurer.
 func (d *Decoding) Configure() (err error) {
-	d.splitter, err = sdk.NewSplitter(d.MaxEvents, nil)
+	d.splitter, err = sdk.NewSplitter(sdk.Self().BatchSize, nil)
 	return err
 }
 
@@ -50,10 +50,10 @@ func (d *Decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error)
 	case "text":
 		var consumed int
 		if consumed, err = d.splitter.Split(b, body, true); err == nil && consumed < len(body) {
-			err = tooMany(d.MaxEvents)
+			err = tooMany(sdk.Self().BatchSize)
 		}
 	default:
-		err = d.json.parse(b, body, d.Format == "json", d.MaxEvents)
+		err = d.json.parse(b, body, d.Format == "json", sdk.Self().BatchSize)
 	}
 	if err == nil {
 		d.label(b, r)
@@ -62,17 +62,27 @@ func (d *Decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error)
 }
 
 func tooMany(limit int) error {
-	return &refusal{413, "the request has more than max_events, " + strconv.Itoa(limit)}
+	return &refusal{413, "the request has more events than the source's batch_size, " + strconv.Itoa(limit)}
+}
+
+func peerIP(r *sdk.Request) []byte { return intake.IP([]byte(r.Peer)) }
+
+func (d *Decoding) copied(r *sdk.Request) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, name := range d.CopyHeaders {
+			if value, ok := r.Headers.Get(strings.ToLower(name)); ok && !yield(name, value) {
+				return
+			}
+		}
+	}
 }
 
 func (d *Decoding) label(b *sdk.Batch, r *sdk.Request) {
-	for _, name := range d.CopyHeaders {
-		if value, ok := r.Headers.Get(strings.ToLower(name)); ok {
-			b.SetHeader(name, value)
-		}
+	for name, value := range d.copied(r) {
+		b.SetHeader(name, value)
 	}
 	if d.ClientIPHeader != "" {
-		b.SetHeader(d.ClientIPHeader, intake.IP([]byte(r.Peer)))
+		b.SetHeader(d.ClientIPHeader, peerIP(r))
 	}
 	if d.ClientNameHeader != "" {
 		b.SetHeader(d.ClientNameHeader, []byte(r.Client))

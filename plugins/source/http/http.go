@@ -18,11 +18,12 @@ type source struct {
 	Listen sdk.Listener `option:"listen,required" choices:"http" help:"The host:port to serve on."`
 	Decoding
 
-	group  []request // those that share the open transaction
-	bodies []byte    // theirs, end to end, kept in case they must be tried one by one
-	events int
-	tx     *sdk.Transaction
-	ready  []sdk.Handle
+	group   []request // those that share the open transaction
+	bodies  []byte    // theirs, end to end, kept in case they must be tried one by one
+	events  int
+	tx      *sdk.Transaction
+	ready   []sdk.Handle
+	credits credits
 }
 
 type request struct {
@@ -49,9 +50,13 @@ func (s *source) Poll() (err error) {
 		return err
 	}
 	s.bodies = s.bodies[:0]
-	for taken := 0; taken < maxGroup && len(s.bodies) < sdk.BatchBytes && err == nil; taken++ {
+	for taken := 0; taken < maxGroup && len(s.bodies) < sdk.BatchBytes; taken++ {
 		var r request
-		if r, err = s.next(); err == nil {
+		if r, err = s.next(); err != nil {
+			break
+		} else if s.redeem(r) {
+			answer(r, nil)
+		} else {
 			s.add(r)
 		}
 	}
@@ -110,13 +115,17 @@ func (s *source) put(r request, batch *sdk.Batch) (err error) {
 // commit answers the group. Where one request may be to blame for a refusal, each gets a try of its own.
 func (s *source) commit() {
 	var err error
-	if len(s.group) > 0 {
+	group := s.group
+	if len(group) > 0 {
 		err = s.tx.Commit()
+	}
+	if errors.Is(err, sdk.ErrFull) && len(sdk.Self().Channels) > 1 {
+		s.finish(group, err)
+		group = nil
 	}
 	if s.tx != nil {
 		s.tx.Rollback()
 	}
-	group := s.group
 	s.tx, s.group, s.events = nil, nil, 0
 	alone := len(group) > 1 && (errors.Is(err, sdk.ErrTooLarge) || errors.Is(err, sdk.ErrThrottled))
 	for _, r := range group {

@@ -116,12 +116,12 @@ func TestRefusalsNameTheCauseAndCommitNothing(t *testing.T) {
 		{post(`[{"message":"a"}]`), 400, `not "message"`},
 		{post(`[{"body":"\x"}]`), 400, "starts no escape"},
 		{post(strings.Repeat("[", 100_000)), 400, "expected an object"},
-		{post(`[{},{},{},{}]`), 413, "max_events, 3"},
+		{post(`[{},{},{},{}]`), 413, "batch_size, 3"},
 		{post(`[{"headers":{` + strings.Repeat(`"a":1,`, abi.MaxGuestHeaders) + `"b":1}}]`), 413, "1000 headers"},
 		{&call{method: "DELETE", body: "[]"}, 405, "POST"},
 		{&call{method: "POST", body: "[]", contentType: "text/plain; charset=klingon"}, 415, "klingon"},
 	} {
-		s := newServer(t, sdktest.Options{"max_events": 3})
+		s := newServer(t, sdktest.Options{"batch_size": 3})
 		s.serve(c.call)
 		if c.call.status != c.status || !strings.Contains(c.call.reason, c.reason) || len(s.Events) > 0 {
 			t.Errorf("%.40s: %d %q and %d events, want %d %q", c.body, c.call.status, c.call.reason, len(s.Events), c.status, c.reason)
@@ -146,6 +146,20 @@ func TestAClientIsToldWhenToComeBack(t *testing.T) {
 			t.Errorf("%v: got %+v and %d events", cause, *c, len(s.Events))
 		}
 	}
+}
+
+func TestARetryAfterAHalfDoneFanOutIsStoredOnce(t *testing.T) {
+	s := newServer(t, sdktest.Options{"channels": []string{"healthy", "full"}, "format": "raw"})
+	s.CommitErrors = []error{sdk.ErrFull, sdk.ErrFull}
+	same(t, s.serve(post("a"), post("a")), []int{503, 503})
+	same(t, s.serve(post("b"), post("a"), post("a")), []int{200, 200, 200})
+	same(t, sdktest.Bodies(s.Events), []string{"a", "a", "b"})
+	same(t, s.serve(post("a")), []int{200})
+	same(t, len(s.Events), 4)
+
+	s.CommitErrors = []error{sdk.ErrFull, sdk.ErrStopping}
+	same(t, append(s.serve(post("c")), s.serve(post("c"))...), []int{503, 200})
+	same(t, sdktest.Bodies(s.Events[4:]), []string{"c"})
 }
 
 func TestASenderCannotForgeItsLabels(t *testing.T) {
