@@ -87,13 +87,10 @@ func (l *loader) checkChannelsInUse() {
 	}
 	var fed []string
 	for _, s := range l.config.Sources {
-		fed = append(append(fed, s.Channels...), s.Processing.DeadLetter)
+		fed = append(fed, l.config.ChannelsOf(s)...)
 	}
-	for _, t := range l.config.Tenants {
-		fed = append(fed, t.DeadLetter)
-	}
-	for _, c := range l.config.allComponents() {
-		fed = append(fed, c.DeadLetter)
+	for _, s := range l.config.Sinks {
+		fed = append(fed, s.DeadLetter)
 	}
 	for _, c := range l.config.Channels {
 		if !slices.Contains(fed, c.Name) {

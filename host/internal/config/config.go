@@ -119,14 +119,6 @@ func fingerprints(components ...*Component) (all []Fingerprint) {
 	return all
 }
 
-// Channel returns the channel of that name, or nil.
-func (c *Config) Channel(name string) *Channel {
-	if i := slices.IndexFunc(c.Channels, func(ch *Channel) bool { return ch.Name == name }); i >= 0 {
-		return c.Channels[i]
-	}
-	return nil
-}
-
 // Components returns the interceptors and the selector.
 func (p *Processing) Components() []*Component {
 	if p.Selector == nil {

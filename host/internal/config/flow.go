@@ -156,21 +156,9 @@ func (l *loader) readGroup(block *hclsyntax.Block) {
 	for _, value := range o.Values("sinks") {
 		if other := l.config.GroupOf(value.Text); other != nil {
 			l.Errorf(value.Range, "Sink in two places", "sink.%s is already in the group %q.", value.Text, other.Name)
-		} else if len(g.Sinks) > 0 && l.channelOf(value.Text) != l.channelOf(g.Sinks[0]) {
+		} else if len(g.Sinks) > 0 && l.config.Sink(value.Text).Channel != l.config.Sink(g.Sinks[0]).Channel {
 			l.Errorf(value.Range, "Different channels", "The sinks of a group take from one channel, but sink.%s has another than sink.%s.", value.Text, g.Sinks[0])
 		}
 		g.Sinks = append(g.Sinks, value.Text)
 	}
-}
-
-func (l *loader) channelOf(sink string) string {
-	return l.config.Sinks[slices.IndexFunc(l.config.Sinks, func(s *Sink) bool { return s.Name == sink })].Channel
-}
-
-// GroupOf returns the group of a sink, or nil.
-func (c *Config) GroupOf(sink string) *Group {
-	if i := slices.IndexFunc(c.Groups, func(g *Group) bool { return slices.Contains(g.Sinks, sink) }); i >= 0 {
-		return c.Groups[i]
-	}
-	return nil
 }

@@ -123,8 +123,8 @@ func (c *Component) Activate() error {
 	return nil
 }
 
-// Adopt takes over those of a stopped predecessor's grants that are the same as its own, sockets and all.
-func (c *Component) Adopt(old *Component) {
+// adopt takes over those of a stopped predecessor's grants that are the same as its own, sockets and all.
+func (c *Component) adopt(old *Component) {
 	for _, g := range c.grants {
 		if i := slices.IndexFunc(old.grants, func(o *grant) bool { return o.active && o.key == g.key }); i >= 0 && !g.active {
 			g.Grant, old.grants[i].Grant = old.grants[i].Grant, g.Grant

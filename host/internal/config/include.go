@@ -126,7 +126,7 @@ func (l *loader) readInclude(t *Tenant, known map[Fingerprint]bool) (files []str
 		}
 		return files
 	}
-	t.Interceptors, t.Broken = append(t.Interceptors, own...), nil
+	t.Interceptors, t.included, t.Broken = append(t.Interceptors, own...), len(own), nil
 	return files
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/host/internal/options"
 	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
 )
 
 // Tenant is a tenant block, with what it includes.
@@ -27,11 +28,17 @@ type Tenant struct {
 	Broken      *Report
 	Fingerprint Fingerprint
 
-	options *options.Block
+	options  *options.Block
+	included int // how many of Interceptors are the tenant's own
 }
 
 // ID is the tenant's name among components.
 func (t *Tenant) ID() string { return "tenant." + t.Name }
+
+// Identity names the tenant's counts.
+func (t *Tenant) Identity() stats.Identity {
+	return stats.Identity{ID: t.ID(), Kind: stats.TenantKind, Tenant: t.Name}
+}
 
 func (l *loader) readTenants() {
 	folders := map[string]*Tenant{}

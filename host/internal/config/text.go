@@ -70,3 +70,6 @@ func readText(open opener, path string, limit int64) ([]byte, error) {
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// ReadModule reads a .wasm file within the limit on its size.
+func ReadModule(path string) ([]byte, error) { return readFile(os.OpenFile, path, maxModuleSize) }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -67,4 +68,17 @@ func syncDir(dir string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
+}
+
+// Names returns the cursor files in a folder, which need not exist.
+func Names(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // Open reports a folder that cannot be used
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".lock"); ok && strings.Contains(name, ".") {
+			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Size() > int64(headerSize) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }

@@ -1,11 +1,17 @@
 package pipeline
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
 
 	"go.uber.org/zap"
 
+	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
+	"github.com/flumewasm/flumewasm/host/internal/config"
 	"github.com/flumewasm/flumewasm/host/internal/cursor"
 )
 
@@ -16,14 +22,70 @@ type cursorHome struct {
 	file    *cursor.File
 }
 
-func openCursor(env *Env, owner string, channels []*Channel, logger *zap.Logger) (home cursorHome, err error) {
-	for _, c := range channels {
-		if _, ok := c.Channel.(channel.CursorStore); ok {
-			return cursorHome{owner: owner, channel: c}, nil
+// openCursor also clears out the other places, where an earlier config may have kept the cursor. A source's moves
+// to its new home. A sink's describes another channel's commits, so it could only mislead.
+func openCursor(env *Env, c *config.Component, channels []*Channel, logger *zap.Logger) (_ cursorHome, err error) {
+	file := cursorHome{owner: c.ID}
+	if file.file, err = cursor.Open(filepath.Join(env.CursorDir, c.ID), logger); err != nil {
+		return file, fmt.Errorf("%s: %w", c.ID, err)
+	}
+	home, places := file, []cursorHome{file}
+	if i := slices.IndexFunc(channels, (*Channel).keepsCursors); i >= 0 {
+		home = cursorHome{owner: c.ID, channel: channels[i]}
+	}
+	for _, other := range env.Channels() {
+		if other.keepsCursors() {
+			places = append(places, cursorHome{owner: c.ID, channel: other})
 		}
 	}
-	home.file, err = cursor.Open(filepath.Join(env.CursorDir, owner), logger)
-	return home, err
+	for _, place := range places {
+		if place != home && err == nil {
+			err = home.takeOver(place, c.Kind == string(abi.Source), logger)
+		}
+	}
+	if home != file || err != nil {
+		err = errors.Join(err, file.close())
+	}
+	if err != nil {
+		return home, fmt.Errorf("%s: moving its cursor: %w", c.ID, err)
+	}
+	return home, nil
+}
+
+func (c *Channel) keepsCursors() bool {
+	_, ok := c.Channel.(channel.CursorStore)
+	return ok
+}
+
+func (h cursorHome) takeOver(old cursorHome, keep bool, logger *zap.Logger) error {
+	keys := old.keys()
+	if len(keys) == 0 {
+		return nil
+	}
+	if keep && len(h.keys()) == 0 {
+		logger.Info("the cursor moves, as the component's channels have changed")
+		if err := h.write(keys); err != nil {
+			return err
+		}
+	} else {
+		logger.Warn("a cursor from when the component had other channels is discarded")
+	}
+	for key := range keys {
+		keys[key] = nil
+	}
+	return old.write(keys)
+}
+
+func (h cursorHome) write(changes map[string][]byte) error {
+	if h.channel == nil {
+		return h.committed(changes, true)
+	}
+	tx := h.channel.Begin()
+	defer tx.Rollback()
+	if err := h.stage(tx, changes); err != nil {
+		return err
+	}
+	return tx.Commit(context.Background())
 }
 
 func (h cursorHome) keys() map[string][]byte {

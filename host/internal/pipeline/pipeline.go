@@ -17,11 +17,25 @@ import (
 // Env is what the runners of one agent share.
 type Env struct {
 	processor.Env
-	Once bool
-	// Channel returns an open channel. One that a runner uses stays open until that has stopped.
-	Channel   func(name string) *Channel
+	Once      bool
 	CursorDir string
+
+	channels atomic.Pointer[map[string]*Channel]
 }
+
+// SetChannels replaces the open channels. One that a runner uses must stay open until that has stopped.
+func (e *Env) SetChannels(byName map[string]*Channel) { e.channels.Store(&byName) }
+
+// Channels returns the open channels by name. The map must not be changed.
+func (e *Env) Channels() map[string]*Channel {
+	if byName := e.channels.Load(); byName != nil {
+		return *byName
+	}
+	return nil
+}
+
+// Channel returns an open channel, or nil.
+func (e *Env) Channel(name string) *Channel { return e.Channels()[name] }
 
 // Channel is an open channel.
 type Channel struct {

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
@@ -29,8 +28,8 @@ func NewSink(env *Env, declared *config.Sink, seat *Seat) (_ *Sink, err error) {
 	s := &Sink{channel: env.Channel(declared.Channel), batchSize: declared.BatchSize, limit: declared.BatchSize, seat: seat}
 	s.runner = newRunner(env, declared.Component, declared.Backoff, s)
 	s.spec = declared.Spec(s.account, abi.Pairs(nil).AddString(abi.KeyChannelID, s.channel.Stats().ID))
-	if s.cursor, err = openCursor(env, declared.ID, []*Channel{s.channel}, s.account.Logger); err != nil {
-		return nil, fmt.Errorf("%s: %w", declared.ID, err)
+	if s.cursor, err = openCursor(env, declared.Component, []*Channel{s.channel}, s.account.Logger); err != nil {
+		return nil, err
 	}
 	s.channel.sinks.Add(1)
 	s.seat.setResting(false)

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"fmt"
 	"sync"
 	"time"
 
@@ -41,9 +40,9 @@ func NewSource(env *Env, declared *config.Source) (_ *Source, err error) {
 	if s.processor, err = s.NewProcessor(declared); err != nil {
 		return nil, err
 	}
-	if s.cursor, err = openCursor(env, declared.ID, s.channels, s.account.Logger); err != nil {
+	if s.cursor, err = openCursor(env, declared.Component, s.channels, s.account.Logger); err != nil {
 		s.processor.Close()
-		return nil, fmt.Errorf("%s: %w", declared.ID, err)
+		return nil, err
 	}
 	return s, nil
 }

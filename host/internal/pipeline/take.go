@@ -61,14 +61,14 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 		}
 		return nil, t.sink.channel.status(err)
 	}
-	if t.events == 0 {
-		t.sink.seat.setBusy(true)
-	}
 	t.add(batch)
 	return batch, nil
 }
 
 func (t *takeTransaction) add(batch *abi.Batch) {
+	if t.events == 0 {
+		t.sink.seat.setBusy(true)
+	}
 	t.taken, t.events = append(t.taken, batch), t.events+batch.Len()
 	t.flow.Add(stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
 }

@@ -73,7 +73,7 @@ func (r *Result) Count() {
 // Refuse counts the events as refused, for their source and tenant.
 func (r *Result) Refuse() {
 	for component, flow := range r.flows {
-		if component.Kind == string(abi.Source) || component.Kind == tenantKind {
+		if component.Kind == string(abi.Source) || component.Kind == stats.TenantKind {
 			component.Update(func(s *stats.Snapshot) { s.Refused += flow.In })
 		}
 	}

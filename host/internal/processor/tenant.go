@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	tenantKind = "tenant"
-
 	failuresBeforeQuarantine = 5 // events in a row
 	firstQuarantine          = 10 * time.Second
 	longestQuarantine        = 10 * time.Minute
@@ -65,7 +63,7 @@ type tenant struct {
 
 func newTenant(d *config.Tenant, logger *zap.Logger, registry *stats.Registry) *tenant {
 	allowance := plugin.NewAllowance(d.Limits)
-	counts := registry.Component(stats.Identity{ID: d.ID(), Kind: tenantKind, Tenant: d.Name})
+	counts := registry.Component(d.Identity())
 	t := &tenant{Tenant: d, account: plugin.NewAccount(logger.With(zap.String("component", d.ID())), counts, allowance)}
 	for _, c := range d.Interceptors {
 		t.accounts = append(t.accounts, plugin.NewAccount(c.Logger(logger), registry.Component(c.Identity), allowance))

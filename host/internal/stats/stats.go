@@ -2,9 +2,7 @@
 package stats
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 )
@@ -43,6 +41,9 @@ type Identity struct {
 	Type   string `json:"type,omitempty"`
 	Tenant string `json:"tenant,omitempty"`
 }
+
+// TenantKind is the Kind of a tenant as a whole. The others are those of plugins.
+const TenantKind = "tenant"
 
 // Snapshot is a component's state at one moment.
 type Snapshot struct {
@@ -115,14 +116,9 @@ func (r *Registry) Component(identity Identity) *Component {
 	return r.components[identity]
 }
 
-// Snapshots returns every component's state, sorted by ID.
-func (r *Registry) Snapshots() []Snapshot {
+// Keep forgets every component but these.
+func (r *Registry) Keep(ids map[string]bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	all := make([]Snapshot, 0, len(r.components))
-	for _, c := range r.components {
-		all = append(all, c.Snapshot())
-	}
-	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Compare(a.ID, b.ID) })
-	return all
+	maps.DeleteFunc(r.components, func(identity Identity, _ *Component) bool { return !ids[identity.ID] })
 }

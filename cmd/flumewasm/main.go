@@ -1,0 +1,12 @@
+// Command flumewasm is a log and event agent whose plugins are Wasm modules.
+package main
+
+import (
+	"os"
+	_ "time/tzdata" // time_zone options work on machines with no zone files
+
+	"github.com/flumewasm/flumewasm/host/cli"
+	"github.com/flumewasm/flumewasm/plugins"
+)
+
+func main() { os.Exit(cli.Main(plugins.Bundle)) }

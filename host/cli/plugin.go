@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/reference"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+	"github.com/flumewasm/flumewasm/host/internal/resource/kinds"
+	"github.com/flumewasm/flumewasm/host/internal/sandbox"
+)
+
+func (a *app) pluginCommand() *cobra.Command {
+	return parent("plugin", "Look at plugins, and write your own",
+		a.pluginListCommand(),
+		a.pluginDescribeCommand(),
+	)
+}
+
+func (a *app) pluginListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list [FILE.wasm]",
+		Short: "List the built-in plugins, or those of a module",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			plugins, err := a.pluginsOf(command.Context(), strings.Join(args, ""))
+			table := tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 2, ' ', 0)
+			for _, p := range plugins {
+				fmt.Fprintf(table, "%s\t%s\t%s\n", p.Kind, p.Name, plugin.Printable(p.Help))
+			}
+			return cmp.Or(err, table.Flush())
+		},
+	}
+}
+
+func (a *app) pluginDescribeCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "describe [KIND] NAME | FILE.wasm",
+		Short:   "Show a plugin's options",
+		Example: "  flumewasm plugin describe spooldir\n  flumewasm plugin describe sink file\n  flumewasm plugin describe redact.wasm",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			plugins, err := a.findPlugins(command.Context(), args)
+			if err != nil {
+				return err
+			}
+			for i := range plugins {
+				if plugins[i].Options, err = config.Schema(&plugins[i], kinds.All(&resource.Environment{})); err != nil {
+					return err
+				}
+			}
+			if asJSON {
+				encoder := json.NewEncoder(command.OutOrStdout())
+				encoder.SetIndent("", "  ")
+				return encoder.Encode(abi.Description{Plugins: plugins})
+			}
+			_, err = fmt.Fprint(command.OutOrStdout(), reference.Text(plugins))
+			return err
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print the schema as JSON")
+	return command
+}
+
+func (a *app) findPlugins(ctx context.Context, args []string) ([]abi.Plugin, error) {
+	name := args[len(args)-1]
+	if strings.ContainsAny(name, "./") {
+		return a.pluginsOf(ctx, name)
+	}
+	plugins, err := a.pluginsOf(ctx, "")
+	var names []string
+	plugins = slices.DeleteFunc(plugins, func(p abi.Plugin) bool {
+		if len(args) == 2 && !strings.EqualFold(args[0], string(p.Kind)) {
+			return true
+		}
+		names = append(names, p.Name)
+		return !strings.EqualFold(p.Name, name)
+	})
+	if err == nil && len(plugins) == 0 {
+		err = fmt.Errorf("there is no built-in %s. %s", strings.Join(args, " "), options.Suggest(name, names))
+	}
+	return plugins, err
+}
+
+// pluginsOf describes a module, or with "" the built-ins, in the order of the pipeline.
+func (a *app) pluginsOf(ctx context.Context, path string) (plugins []abi.Plugin, err error) {
+	var wasm []byte
+	if path == "" {
+		wasm = a.bundle()
+	} else if wasm, err = config.ReadModule(path); err != nil {
+		return nil, err
+	}
+	runtime, err := plugin.NewRuntime(sandbox.Config{CacheDir: cacheDir(), Logger: a.logger})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, runtime.Close()) }()
+	module, err := runtime.Load(ctx, wasm)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cmp.Or(path, "the built-in plugins"), err)
+	}
+	return reference.Sorted(module.Plugins), nil
+}

@@ -1,0 +1,86 @@
+// Package cli is the flumewasm command, less its built-in plugins.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/host/internal/agent"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+)
+
+// app is what the commands share.
+type app struct {
+	bundle              func() []byte
+	logLevel, logFormat string
+	stderr              *statusWriter
+	logger              *zap.Logger
+}
+
+// Main runs the command line of this process and returns its exit code: 0, 1 after a failure, or 2 for bad usage.
+// bundle returns the module of built-in plugins.
+func Main(bundle func() []byte) int {
+	a := &app{bundle: bundle, stderr: newStatusWriter(os.Stderr)}
+	root := &cobra.Command{
+		Use:               "flumewasm",
+		Short:             "A log and event agent whose plugins are Wasm modules",
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.openLog() },
+	}
+	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "info", "debug, info, warn or error")
+	root.PersistentFlags().StringVar(&a.logFormat, "log-format", "text", "text or json")
+	root.AddCommand(a.runCommand())
+	root.AddCommand(a.validateCommand())
+	root.AddCommand(a.pluginCommand())
+	root.AddCommand(versionCommand())
+
+	command, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return 0
+	case a.logger == nil: // it failed before the command began
+		fmt.Fprintf(a.stderr, "Error: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+		return 2
+	case errors.As(err, new(*config.Report)):
+		fmt.Fprintln(a.stderr, err)
+	default:
+		fmt.Fprintln(a.stderr, "Error:", err)
+	}
+	return 1
+}
+
+// parent returns a command that only holds others, and refuses one that it does not hold.
+func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	command.AddCommand(children...)
+	return command
+}
+
+func configPath(args []string) string {
+	if len(args) == 0 {
+		return "agent.hcl"
+	}
+	return args[len(args)-1]
+}
+
+// cacheDir is "" for a user with no home.
+func cacheDir() string {
+	if dir, set := os.LookupEnv("FLUMEWASM_CACHE_DIR"); set {
+		return dir
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "flumewasm")
+}
+
+func (a *app) agentOptions(args []string) agent.Options {
+	return agent.Options{Config: configPath(args), Bundle: a.bundle(), CacheDir: cacheDir(), Logger: a.logger, Stdin: os.Stdin, Stdout: os.Stdout}
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/host/internal/agent"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var once bool
+	command := &cobra.Command{
+		Use:   "run [CONFIG]",
+		Short: "Run the agent",
+		Long: `Run the agent. CONFIG is an HCL file or a folder of them, and defaults to agent.hcl.
+
+SIGINT and SIGTERM stop it gracefully, and a second one cuts the draining short. SIGHUP reloads the config.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return a.run(args, once) },
+	}
+	command.Flags().BoolVar(&once, "once", false, "read what the sources hold now, deliver it, print a summary and exit")
+	return command
+}
+
+func (a *app) run(args []string, once bool) error {
+	began := time.Now()
+	stop, hurry := stopSignals()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed output must fail its sink, not end the process
+
+	options := a.agentOptions(args)
+	options.Once = once
+	running, err := agent.Load(stop, options)
+	if err != nil {
+		return err
+	}
+	if err := running.Start(); err != nil {
+		return errors.Join(err, running.Stop(hurry))
+	}
+	if once {
+		return a.runOnce(stop, hurry, running, began)
+	}
+	for {
+		select {
+		case <-hangups:
+			a.reload(hurry, running)
+		case <-stop.Done():
+			a.logger.Info("stopping")
+			return running.Stop(hurry)
+		}
+	}
+}
+
+// stopSignals returns contexts that end at the first and the second request to stop. The third ends the process.
+func stopSignals() (first, second context.Context) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	first, endFirst := context.WithCancel(context.Background())
+	second, endSecond := context.WithCancel(context.Background())
+	go func() {
+		for _, end := range []func(){endFirst, endSecond} {
+			<-signals
+			end()
+		}
+		signal.Stop(signals)
+	}()
+	return first, second
+}
+
+func (a *app) reload(ctx context.Context, running *agent.Agent) {
+	err := running.Reload(ctx)
+	if report := new(config.Report); errors.As(err, &report) {
+		err = errors.New(strings.Join(report.Lines(), " | "))
+	}
+	if err != nil {
+		a.logger.Error("reload failed, and the old config runs on", zap.Error(err))
+	}
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flumewasm/flumewasm/host/internal/agent"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate [CONFIG]",
+		Short: "Check a config and its plugins, and start nothing",
+		Long: `Check a config and its plugins, and start nothing.
+
+A folder or address that cannot be used on this machine is a warning here; run refuses to start on it.
+A mistake in a tenant's own file fails the check, though run would only quarantine that tenant.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			options := a.agentOptions(args)
+			options.Resources = config.Warning
+			loaded, err := agent.Load(command.Context(), options)
+			if err != nil {
+				return err
+			}
+			return errors.Join(a.judge(command, loaded.Config(), options.Config), loaded.Stop(command.Context()))
+		},
+	}
+}
+
+func (a *app) judge(command *cobra.Command, c *config.Config, path string) (err error) {
+	if len(c.Warnings.Diags) > 0 {
+		fmt.Fprintf(a.stderr, "%v\n\n", c.Warnings)
+	}
+	for _, t := range c.Tenants {
+		if t.Broken != nil {
+			fmt.Fprintf(a.stderr, "%v\n\n", t.Broken)
+			err = errors.Join(err, fmt.Errorf("the tenant %q would be quarantined", t.Name))
+		}
+	}
+	if err == nil {
+		fmt.Fprintf(command.OutOrStdout(), "%s is valid.\n", path)
+	}
+	return err
+}

@@ -1,0 +1,99 @@
+// Package host runs a flumewasm agent inside a Go program.
+//
+//	agent, err := host.Start(ctx, host.Options{Config: "agent.hcl", Plugins: plugins.Bundle()})
+//	...
+//	err = agent.Put(ctx, "disk", host.Event{Body: []byte("hello")})
+//	...
+//	err = agent.Stop(ctx)
+//
+// An agent has no process-wide state and handles no signal, so a program may run several.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/channel"
+	"github.com/flumewasm/flumewasm/host/internal/agent"
+)
+
+// Options describes an agent.
+type Options struct {
+	Config   string      // an HCL file, or a folder of them
+	Plugins  []byte      // the module of built-in plugins: plugins.Bundle()
+	CacheDir string      // for compiled plugins, which speeds up the next start; "" for none
+	Logger   *zap.Logger // nil for no log
+	Stdin    io.Reader   // for the stdin source; nil for the process's
+	Stdout   io.Writer   // for the console sink; nil for the process's
+}
+
+// Agent is a running agent. It is safe for concurrent use.
+type Agent struct{ agent *agent.Agent }
+
+// Start loads a config and starts it. ctx bounds only the start.
+func Start(ctx context.Context, options Options) (*Agent, error) {
+	a, err := agent.Load(ctx, agent.Options{
+		Config: options.Config, Bundle: options.Plugins, CacheDir: options.CacheDir, Logger: cmp.Or(options.Logger, zap.NewNop()),
+		Stdin: cmp.Or(options.Stdin, io.Reader(os.Stdin)), Stdout: cmp.Or(options.Stdout, io.Writer(os.Stdout)),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Start(); err != nil {
+		return nil, errors.Join(err, a.Stop(ctx))
+	}
+	return &Agent{a}, nil
+}
+
+// Event is a body with headers.
+type Event struct {
+	Headers map[string]string
+	Body    []byte
+}
+
+const maxPutBytes = 1 << 30
+
+// Put commits copies of events to a channel in one transaction, past any interceptor. While the channel is full
+// it waits, until ctx ends. Its errors wrap those of package channel.
+func (a *Agent) Put(ctx context.Context, channelName string, events ...Event) error {
+	c := a.agent.Channel(channelName)
+	if c == nil {
+		return fmt.Errorf("%w: the agent has no channel %q", channel.ErrClosed, channelName)
+	}
+	var batch abi.Batch
+	for _, e := range events {
+		batch.Add(e.Body)
+		for _, key := range slices.Sorted(maps.Keys(e.Headers)) {
+			batch.AddHeader([]byte(key), []byte(e.Headers[key]))
+		}
+		if len(batch.Data) > maxPutBytes || len(e.Headers) > abi.MaxGuestHeaders {
+			return fmt.Errorf("%w: a put has at most 1 GiB, and an event %d headers", channel.ErrTooLarge, abi.MaxGuestHeaders)
+		}
+	}
+	tx := c.Begin()
+	defer tx.Rollback()
+	if err := tx.Put(abi.Compact(&batch)); err != nil {
+		return err
+	}
+	for {
+		if err := tx.Commit(ctx); !errors.Is(err, channel.ErrFull) || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+// Reload reads the config again and restarts what has changed. After an error the old config runs on.
+func (a *Agent) Reload(ctx context.Context) error { return a.agent.Reload(ctx) }
+
+// Stop lets memory channels drain until the config's drain_timeout or the end of ctx, and stops the agent.
+// It returns an error if an event was lost.
+func (a *Agent) Stop(ctx context.Context) error { return a.agent.Stop(ctx) }

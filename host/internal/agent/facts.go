@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
+
+// Facts returns what every plugin is told about the agent.
+func Facts(once bool) abi.Pairs {
+	hostname, err := os.Hostname()
+	if err != nil {
+		hostname = "localhost"
+	}
+	return abi.Pairs(nil).AddString(abi.KeyOnce, strconv.FormatBool(once)).AddString(abi.KeyHostname, hostname).AddString(abi.KeyIP, ownAddress())
+}
+
+// ownAddress prefers IPv4, and asks no name server.
+func ownAddress() string {
+	best := net.IPv4(127, 0, 0, 1)
+	addresses, _ := net.InterfaceAddrs() // with none, loopback is the answer
+	for _, address := range addresses {
+		network, ok := address.(*net.IPNet)
+		if ok && network.IP.IsGlobalUnicast() && (best.IsLoopback() || best.To4() == nil && network.IP.To4() != nil) {
+			best = network.IP
+		}
+	}
+	return best.String()
+}
