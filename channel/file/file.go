@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -74,6 +76,13 @@ func (c *Channel) Cursor(owner string) map[string][]byte {
 		copied[key] = bytes.Clone(value)
 	}
 	return copied
+}
+
+// CursorOwners returns, sorted, each owner whose cursor has a key.
+func (c *Channel) CursorOwners() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.state.Cursors.Keys()))
 }
 
 // Stats returns the channel's state. After Close it tells what was left.
