@@ -25,7 +25,7 @@ func settings(*abi.Option) []abi.Option {
 	return []abi.Option{
 		{Name: "directory", Type: abi.TypeString, Help: "A folder of journal files to read in place of this machine's journal."},
 		{Name: "namespace", Type: abi.TypeString, Help: `A journal namespace to read in place of the default one, or "*" for all.`},
-		{Name: "units", Type: abi.TypeString, Shape: abi.List, Help: "Read only the entries of these systemd units, which may be patterns."},
+		{Name: "units", Type: abi.TypeString, Shape: abi.List, Help: "Read only the entries of these systemd units. A pattern stands for the units that the journal knows when the source starts."},
 		{Name: "priority", Type: abi.TypeString, Choices: strings.Fields("emerg alert crit err warning notice info debug"), Help: "Read only entries that are at least this severe."},
 		{Name: "matches", Type: abi.TypeString, Shape: abi.List, Help: `Read only entries with these fields, such as "_TRANSPORT=kernel". Values of one field are alternatives, and so is what stands on either side of a "+".`},
 		{Name: "journalctl", Type: abi.TypeString, Default: "journalctl", Help: "The program that reads the journal."},
