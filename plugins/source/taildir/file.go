@@ -33,6 +33,7 @@ type file struct {
 	use     *list.Element // in source.open
 	trouble records.Trouble
 	survey  *survey
+	copyOf  *records.Entry // what it was last found to be a copy of
 
 	lane    *lane // while it is queued
 	target  int64 // the size up to which it keeps its place in the lane; 0 before its first turn
@@ -53,7 +54,9 @@ var errMoved = errors.New("the file has moved")
 func (f *file) followed() bool { return f.glob != nil }
 
 // settled reports whether a file is in place, and holds no entry that could be another's.
-func (f *file) settled() bool { return f.followed() && !f.departed && (f.checked || f.blank()) }
+func (f *file) settled() bool {
+	return f.followed() && !f.departed && (f.checked && f.drained || f.blank())
+}
 
 // observe reports whether the file has changed.
 func (f *file) observe(info *sdk.FileInfo) bool {
@@ -159,7 +162,8 @@ func (s *source) renew(f *file) *file {
 	s.families.remove(f)
 	s.rest(f)
 	f.Entry = &records.Entry{Path: f.path, Inode: f.Inode}
-	f.held, f.survey, f.previous, f.rotated, f.finished, f.drained = nil, nil, previous, false, false, false
+	f.held, f.survey, f.previous = nil, nil, previous
+	f.rotated, f.finished, f.yielded, f.drained = false, false, false, false
 	s.families.add(f)
 
 	if previous.Gone || !s.warned && previous.Path != f.path { // only its inode was used again

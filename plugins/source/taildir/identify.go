@@ -206,9 +206,10 @@ func (s *source) compareLive(f, other *file) error {
 		s.queue.push(other)
 		return errPassed
 	}
-	switch {
-	case !same:
+	if !same {
 		return nil
+	}
+	switch f.copyOf = other.Entry; {
 	case other.Position.Offset >= whole.End:
 		return s.markRead(f, other)
 	case other.lane == nil:

@@ -56,7 +56,9 @@ func (s *source) expectsCopy(f *file) bool {
 		return false
 	}
 	return p.held != nil && s.listings < p.listing+2 ||
-		slices.ContainsFunc(s.families.of(f.path), func(other *file) bool { return other.unidentified() && byAge(other, f) < 0 })
+		f.current && slices.ContainsFunc(s.families.of(f.path), func(other *file) bool {
+			return !other.current && other.unidentified() && other.copyOf != f.Entry
+		})
 }
 
 // warnOfMissing tells of the files that went while the agent was down, once copies have had their chance to turn up.

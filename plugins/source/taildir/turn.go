@@ -136,13 +136,14 @@ func (s *source) yield(f *file) (yielded bool) {
 	f.yielded = true
 	var older []*file
 	for _, other := range s.families.of(f.path) {
-		if other != f && other.rotated && !other.lost && !other.info.Modified.After(f.info.Modified) {
+		ended := other.rotated && other.followed() && !other.info.Modified.After(f.info.Modified)
+		if other != f && (ended || !other.current && (other.lane != nil || other.unidentified())) {
+			other.finished = other.finished || ended
 			older = append(older, other)
 		}
 	}
 	slices.SortFunc(older, byAge)
 	for _, other := range slices.Backward(older) {
-		other.finished = true
 		s.queue.pushFront(other)
 	}
 	return len(older) > 0
