@@ -38,6 +38,7 @@ func Main(bundle func() []byte) int {
 	root.AddCommand(a.runCommand())
 	root.AddCommand(a.validateCommand())
 	root.AddCommand(a.pluginCommand())
+	root.AddCommand(a.importCommand())
 	root.AddCommand(versionCommand())
 
 	command, err := root.ExecuteC()
