@@ -27,16 +27,25 @@ func NewAccount(logger *zap.Logger, counts *stats.Component, allowance *Allowanc
 	return &Account{Allowance: allowance, Logger: logger, Stats: counts, flooded: rate.Sometimes{Interval: 10 * time.Second}}
 }
 
-// Log writes a message that the guest chose or caused, within its log rate.
+// Log writes a message about the guest, within its log rate.
 func (a *Account) Log(level zapcore.Level, message string, fields ...zap.Field) {
+	a.logWithin(a.reports, level, message, fields...)
+}
+
+// say writes a message that the guest chose, or can cause at will within a call.
+func (a *Account) say(level zapcore.Level, message string, fields ...zap.Field) {
+	a.logWithin(a.speech, level, message, fields...)
+}
+
+func (a *Account) logWithin(limit *rate.Limiter, level zapcore.Level, message string, fields ...zap.Field) {
 	switch {
 	case !a.Logger.Core().Enabled(level):
-	case a.logs.Allow():
+	case limit.Allow():
 		a.Logger.Log(level, Printable(message), fields...)
 	default:
 		a.flooded.Do(func() {
 			a.Logger.Log(max(level, zap.WarnLevel), "the plugin logs faster than its log_rate allows; the excess is left out",
-				zap.Int("log_rate", int(a.logs.Limit())))
+				zap.Int("log_rate", int(limit.Limit())))
 		})
 	}
 }

@@ -62,13 +62,13 @@ func (in *Instance) fail(function string, err error) abi.Status {
 		in.sandbox.Abort(fmt.Errorf("in %s, %w", function, err))
 	}
 	status := statusOf(err)
-	if status == abi.Again {
+	if errors.Is(err, abi.Again) {
 		in.offer(nil, nil)
 		return status
 	}
 	message := []byte(clip([]byte(err.Error()))) // it may quote the guest's arguments
 	if status == abi.Denied && !errors.Is(err, fs.ErrPermission) {
-		in.spec.Account.Log(zap.WarnLevel, "refused the plugin's "+function, zap.String("error", string(message)))
+		in.spec.Account.say(zap.WarnLevel, "refused the plugin's "+function, zap.String("error", string(message)))
 	}
 	in.offer(message, nil)
 	return status

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
+
 	"github.com/flumewasm/flumewasm/abi"
 )
 
@@ -187,6 +189,9 @@ func TestWhatAGuestSaysIsBoundedAndHarmless(t *testing.T) {
 	}
 	if n := r.logs.Len(); n < 100 || n > 500 || r.logs.FilterMessageSnippet("log_rate").Len() != 1 {
 		t.Errorf("%d messages were logged, and the flood should be named once", n)
+	}
+	if r.spec.Account.Log(zap.ErrorLevel, "it crashed"); r.logs.FilterMessage("it crashed").Len() != 1 {
+		t.Error("the flood hid the host's own message")
 	}
 	if n := r.spec.Account.Stats.Snapshot().Counters["n"]; n != math.MaxInt64 {
 		t.Errorf("the counter is %d", n)

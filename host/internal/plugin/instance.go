@@ -76,7 +76,7 @@ func (s *Spec) instantiate(port Port) (*Instance, error) {
 	in.sandbox, err = s.Module.compiled.Instantiate(sandbox.Options{
 		Limits: sandbox.Limits{Memory: s.Limits.Memory, Timeout: s.Limits.Timeout, WallClock: port == nil, Shared: s.Shared},
 		Host:   in,
-		Output: func(line string) { s.Account.Log(zap.DebugLevel, "output: "+line) },
+		Output: func(line string) { s.Account.say(zap.DebugLevel, "output: "+line) },
 	})
 	s.Account.Charge(time.Since(began))
 	if err != nil {

@@ -36,13 +36,15 @@ var describeLimits = Limits{Memory: 256 << 20, Timeout: time.Second, CPUShare: 1
 
 // Allowance is the time and log space of one component, or of all the components of a tenant.
 type Allowance struct {
-	cpu  *bucket.Bucket // in seconds
-	logs *rate.Limiter
+	cpu *bucket.Bucket // in seconds
+	// What a guest says is limited apart from what the host says of it, so that a flood cannot hide a crash.
+	reports, speech *rate.Limiter
 }
 
 // NewAllowance returns a full allowance.
 func NewAllowance(limits Limits) *Allowance {
-	a := &Allowance{logs: rate.NewLimiter(rate.Limit(limits.LogRate), limits.LogRate*logBurstSeconds)}
+	perSecond, burst := rate.Limit(limits.LogRate), limits.LogRate*logBurstSeconds
+	a := &Allowance{reports: rate.NewLimiter(perSecond, burst), speech: rate.NewLimiter(perSecond, burst)}
 	if limits.CPUShare < 1 {
 		a.cpu = bucket.New(limits.CPUShare, limits.CPUShare*shareWindow.Seconds())
 	}

@@ -148,7 +148,7 @@ func (m *Module) checkExports() (err error) {
 		switch {
 		case !ok && export.required:
 			err = errors.Join(err, fmt.Errorf("the module does not export the function %s", export.name))
-		case ok && !(slices.Equal(params, i32s(export.params)) && slices.Equal(results, i32s(1))):
+		case ok && (!slices.Equal(params, i32s(export.params)) || !slices.Equal(results, i32s(1))):
 			err = errors.Join(err, fmt.Errorf("the export %s must have the type (%s) -> i32", export.name, strings.Repeat("i32", export.params)))
 		}
 	}

@@ -46,10 +46,10 @@ func TestSpecifiedImports(t *testing.T) {
 				params = append(params, api.ValueTypeI32)
 			}
 		}
-		got = append(got, fmt.Sprint(row[1], params))
+		got = append(got, fmt.Sprintf("%s(% x)", row[1], params))
 	}
 	for _, function := range imports() {
-		want = append(want, fmt.Sprint(function.Name, function.Params))
+		want = append(want, fmt.Sprintf("%s(% x)", function.Name, function.Params))
 	}
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(got, want) {

@@ -57,7 +57,7 @@ func (in *Instance) put(args arguments) (int, error) {
 		err = refusal(abi.TooLarge, "the puts of one transaction add up to more than the output limit of %d bytes", limit)
 	}
 	if errors.Is(err, abi.TooLarge) {
-		in.spec.Account.Log(zap.WarnLevel, "refused the plugin's put", zap.Error(err))
+		in.spec.Account.say(zap.WarnLevel, "refused the plugin's put", zap.Error(err))
 	}
 	if err != nil || in.view.Len() == 0 { // empty puts cost nothing against the limit, so none is kept
 		return 0, err

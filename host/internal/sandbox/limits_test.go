@@ -208,7 +208,9 @@ func TestOutputFloodIsDroppedAndCounted(t *testing.T) {
 	for _, line := range lines {
 		count := 1
 		if line != "x" {
-			fmt.Sscanf(line, "(%d lines", &count)
+			if _, err := fmt.Sscanf(line, "(%d lines", &count); err != nil {
+				t.Fatalf("%q: %v", line, err)
+			}
 		}
 		accounted += count
 	}
