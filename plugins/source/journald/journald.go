@@ -21,6 +21,7 @@ type source struct {
 	Entries
 
 	since   time.Time
+	follow  bool // only once the backlog is read, as journalctl follows just the present boot
 	process sdk.Process
 	scanner *scanner
 	stderr  []byte // the last that journalctl wrote
@@ -54,14 +55,18 @@ func (s *source) Start() error {
 // Poll answers any failure by starting journalctl anew, at the last entry that was committed.
 func (s *source) Poll() (err error) {
 	if s.process.Handle == 0 {
-		if s.process, err = s.Journal.Entries(sdk.JournalQuery{Cursor: s.last, Since: s.since, Follow: !sdk.Self().Once}); err != nil {
+		if s.process, err = s.Journal.Entries(sdk.JournalQuery{Cursor: s.last, Since: s.since, Follow: s.follow}); err != nil {
 			return err
 		}
 		s.scanner, s.stderr = s.newScanner(), nil
 	}
-	if err = s.step(); err != nil {
-		s.process.Close()
-		s.process = sdk.Process{}
+	if err = s.step(); err == nil {
+		return nil
+	}
+	s.process.Close()
+	if s.process = (sdk.Process{}); errors.Is(err, sdk.ErrDone) && !sdk.Self().Once {
+		s.follow = true
+		return nil
 	}
 	return err
 }
@@ -112,7 +117,7 @@ func (s *source) ending() error {
 	switch {
 	case err != nil:
 		return err
-	case code == 0 && sdk.Self().Once:
+	case code == 0 && !s.follow:
 		return sdk.ErrDone
 	case len(s.stderr) > 0:
 		status += ": " + string(s.stderr)

@@ -95,7 +95,7 @@ func (g *Grant) Check() error {
 		return fmt.Errorf("working_dir: %w", err)
 	}
 	if _, err := exec.LookPath(g.Words[0]); err != nil {
-		return fmt.Errorf("cannot run %s: %w", g.Words[0], errors.Unwrap(err))
+		return fmt.Errorf("cannot run the program: %w", err)
 	}
 	return nil
 }

@@ -48,13 +48,12 @@ func newJournal(env *resource.Environment, settings abi.Pairs) (resource.Grant, 
 	if strings.Contains(program, "/") {
 		program = env.Path(program)
 	}
-	// Some versions of journalctl follow only the present boot unless they are told otherwise.
-	g.Words = []string{program, "--output=export", "--all", "--no-pager", "--no-tail", "--boot=all"}
+	g.Words = []string{program, "--output=export", "--all", "--no-pager", "--no-tail"}
 	for key, value := range settings.All() {
 		switch text := strings.TrimSpace(string(value)); string(key) {
 		case "directory":
 			g.directory = env.Path(text)
-			g.Words = append(g.Words, "--directory="+g.directory)
+			g.Words = append(g.Words, "--directory="+g.directory, "--merge") // or it would follow only the latest boot
 		case "namespace", "priority":
 			g.Words = append(g.Words, "--"+string(key)+"="+text)
 		case "units":
