@@ -83,9 +83,8 @@ func (j *Joiner) useWord(n int) error {
 	case 1:
 		j.message.Serial = uint32(n)
 	case 2:
-		if j.buffers, j.room = n, j.Limit-wordSize*n; n == 0 || j.room < 0 {
-			return errors.New(j.guess(n))
-		}
+		j.buffers, j.room = n, j.Limit-wordSize*n
+		return j.checkCount(n)
 	default:
 		if j.buffers, j.left, j.room = j.buffers-1, n, j.room-n; j.room < 0 {
 			return tooLarge("the message has more than " + strconv.Itoa(j.Limit) + " bytes")
@@ -94,16 +93,18 @@ func (j *Joiner) useWord(n int) error {
 	return nil
 }
 
-// guess explains a frame whose count is impossible.
-func (j *Joiner) guess(count int) string {
-	const zlibMethod, zlibCheck, tlsHandshake, tlsAlert = 0x78, 31, 0x1603, 0x1503
+// checkCount also knows the start of another protocol, which reads as an odd serial with very many buffers.
+func (j *Joiner) checkCount(count int) error {
+	const zlibMethod, zlibCheck, tlsHandshake, tlsAlert, veryMany = 0x78, 31, 0x1603, 0x1503, 1 << 16
 	switch start := j.message.Serial >> 16; {
-	case start>>8 == zlibMethod && start%zlibCheck == 0:
-		return `the stream is compressed: compression_type must be "deflate" at both ends or at neither`
-	case start == tlsHandshake || start == tlsAlert:
-		return "the stream is TLS: both ends need a tls block, or neither"
+	case count >= veryMany && start>>8 == zlibMethod && start%zlibCheck == 0:
+		return errors.New(`the stream is compressed: compression_type must be "deflate" at both ends or at neither`)
+	case count >= veryMany && (start == tlsHandshake || start == tlsAlert):
+		return errors.New("the stream is TLS: both ends need a tls block, or neither")
+	case count == 0 || j.room < 0:
+		return errors.New("the stream is not Avro RPC: a frame announces " + strconv.Itoa(count) + " buffers")
 	}
-	return "the stream is not Avro RPC: a frame announces " + strconv.Itoa(count) + " buffers"
+	return nil
 }
 
 // keep doubles the room, where append would copy a large message many times over.

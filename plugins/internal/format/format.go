@@ -32,7 +32,7 @@ func (o *Options) Check() error {
 	case name == "template" && o.Template == "":
 		return sdk.OptionError("format", errors.New(`"template" needs a template, such as template = "{host} {body}"`))
 	case name != "template" && o.Template != "":
-		return sdk.OptionError("template", errors.New(`format = "`+name+`" uses no template: remove one of the two`))
+		return sdk.OptionError("template", errors.New(`the format "`+name+`" uses no template: remove one of the two`))
 	case name != "template" && o.Escape == "json":
 		return sdk.OptionError("escape", errors.New("only the values of a template are escaped: set template, or remove this"))
 	}

@@ -46,7 +46,10 @@ func (s *sink) deliver(tx *sdk.Transaction) error {
 		err = s.prepare(tx)
 	}
 	if err == nil {
-		if err = tx.Commit(); err == nil {
+		for err = tx.Commit(); errors.Is(err, sdk.ErrFull); { // it is the dead-letter channel that is full
+			err = tx.Commit()
+		}
+		if err == nil {
 			s.committed()
 			s.limit = min(2*s.limit, sdk.Self().BatchSize)
 			return s.tidy()

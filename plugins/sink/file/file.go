@@ -91,13 +91,11 @@ func (s *sink) Start() error {
 }
 
 func (s *sink) Stop() error {
-	if s.doubt && s.exact() {
-		return nil // the next start learns from the cursor whether that commit took effect
+	var err error
+	if !s.doubt || !s.exact() { // otherwise the next start learns from the cursor whether that commit took effect
+		err = s.settle(false)
 	}
-	if err := s.settle(false); err != nil {
-		return err
-	}
-	return errors.Join(s.finishWhere(func(*output) bool { return true }), s.saveCursor(nil))
+	return errors.Join(err, s.finishWhere(func(o *output) bool { return !o.touched }), s.saveCursor(nil))
 }
 
 func (s *sink) rolls() bool {
