@@ -20,7 +20,9 @@ func (a *app) importCommand() *cobra.Command {
 What has no equivalent becomes a comment in the output, and a warning on standard error.`,
 		Example: "  flumewasm import --agent a1 flume.properties > agent.hcl",
 		Args:    cobra.ExactArgs(1),
-		RunE:    func(command *cobra.Command, args []string) error { return a.importFile(command.OutOrStdout(), args[0], name) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.importFile(command.OutOrStdout(), args[0], name)
+		},
 	}
 	command.Flags().StringVarP(&name, "agent", "n", "", "the agent to convert, when the file has several")
 	return command

@@ -26,6 +26,9 @@ func (a *app) pluginCommand() *cobra.Command {
 	return parent("plugin", "Look at plugins, and write your own",
 		a.pluginListCommand(),
 		a.pluginDescribeCommand(),
+		a.pluginCheckCommand(),
+		a.pluginRunCommand(),
+		a.pluginBenchCommand(),
 	)
 }
 

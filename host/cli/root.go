@@ -37,6 +37,7 @@ func Main(bundle func() []byte) int {
 	root.PersistentFlags().StringVar(&a.logFormat, "log-format", "text", "text or json")
 	root.AddCommand(a.runCommand())
 	root.AddCommand(a.validateCommand())
+	root.AddCommand(a.testCommand())
 	root.AddCommand(a.pluginCommand())
 	root.AddCommand(a.importCommand())
 	root.AddCommand(versionCommand())

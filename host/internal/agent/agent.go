@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,7 @@ import (
 // Options describes an agent.
 type Options struct {
 	Config    string // a file or folder
+	Text      string // the config itself; Config is then only its name, and paths start at the working folder
 	Bundle    []byte // the module of built-in plugins
 	CacheDir  string // for compiled code; "" for none
 	Logger    *zap.Logger
@@ -64,12 +66,8 @@ func Load(ctx context.Context, options Options) (*Agent, error) {
 		}
 		return nil
 	}))
-	dir, err := config.Dir(options.Config)
-	if err != nil {
-		return nil, err
-	}
-	a.resources = &resource.Environment{Dir: dir, Stdin: options.Stdin, Stdout: options.Stdout}
-	draft, err := config.Read(options.Config, a.resources)
+	a.resources = &resource.Environment{Stdin: options.Stdin, Stdout: options.Stdout}
+	draft, err := a.read()
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +82,19 @@ func Load(ctx context.Context, options Options) (*Agent, error) {
 	a.env.Once, a.env.CursorDir = options.Once, a.config.Agent.CursorDir()
 	a.layout.Store(layOut(a.config))
 	return a, nil
+}
+
+func (a *Agent) read() (_ *config.Draft, err error) {
+	if a.options.Text != "" {
+		if a.resources.Dir, err = os.Getwd(); err != nil {
+			return nil, err
+		}
+		return config.ReadText(a.options.Config, a.options.Text, a.resources)
+	}
+	if a.resources.Dir, err = config.Dir(a.options.Config); err != nil {
+		return nil, err
+	}
+	return config.Read(a.options.Config, a.resources)
 }
 
 func (a *Agent) loadBuiltIns(ctx context.Context, settings config.Agent) (err error) {

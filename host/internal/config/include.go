@@ -96,7 +96,7 @@ func (l *loader) readInclude(t *Tenant, known map[Fingerprint]bool) (files []str
 		report.Errorf(t.options.Range("include"), "Cannot read the tenant's file", "%s", sentence(err.Error()))
 		return files
 	}
-	blocks := report.sortIncluded(report.Parse(strings.TrimPrefix(path, l.env.Dir+string(filepath.Separator)), text))
+	blocks := report.sortIncluded(report.parse(strings.TrimPrefix(path, l.env.Dir+string(filepath.Separator)), text))
 	if report.Failed() {
 		return files
 	}

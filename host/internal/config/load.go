@@ -62,20 +62,30 @@ func Dir(path string) (string, error) {
 // Read parses a file, or the .hcl files of a folder. Mistakes other than in syntax wait for Load or Channels,
 // so that all are shown together. env.Dir must be Dir(path).
 func Read(path string, env *resource.Environment) (*Draft, error) {
-	l := &loader{Report: NewReport(), env: env, config: &Config{}, blocks: map[string]hclsyntax.Blocks{}}
+	l := &loader{Report: NewReport(), env: env, config: &Config{}}
 	paths, err := l.configFiles(path)
 	if err != nil {
 		return nil, err
 	}
 	var bodies []*hclsyntax.Body
 	for _, path := range paths {
-		text, err := readText(os.OpenFile, path, maxConfigSize)
+		body, err := l.ParseFile(path)
 		if err != nil {
 			return nil, err
 		}
 		l.own(filepath.Base(path))
-		bodies = append(bodies, l.Parse(path, text))
+		bodies = append(bodies, body)
 	}
+	return l.draft(bodies...)
+}
+
+// ReadText is Read for a config that is in no file.
+func ReadText(name, text string, env *resource.Environment) (*Draft, error) {
+	l := &loader{Report: NewReport(), env: env, config: &Config{}}
+	return l.draft(l.parse(name, []byte(text)))
+}
+
+func (l *loader) draft(bodies ...*hclsyntax.Body) (*Draft, error) {
 	if l.Failed() {
 		return nil, l.Report
 	}

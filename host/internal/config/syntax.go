@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"os"
 	"regexp"
 	"strings"
 
@@ -11,8 +12,16 @@ import (
 
 const maxNesting = 64
 
-// Parse parses an HCL file that the report can then quote. It returns nil after a mistake.
-func (r *Report) Parse(name string, text []byte) *hclsyntax.Body {
+// ParseFile parses an HCL file, which the report can then quote. After a mistake in it the body is nil.
+func (r *Report) ParseFile(path string) (*hclsyntax.Body, error) {
+	text, err := readText(os.OpenFile, path, maxConfigSize)
+	if err != nil {
+		return nil, err
+	}
+	return r.parse(path, text), nil
+}
+
+func (r *Report) parse(name string, text []byte) *hclsyntax.Body {
 	r.texts[name] = text
 	tokens, diags := hclsyntax.LexConfig(text, name, hcl.InitialPos)
 	if !diags.HasErrors() {

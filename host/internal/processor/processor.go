@@ -21,6 +21,8 @@ type Env struct {
 	Logger  *zap.Logger
 	Stats   *stats.Registry
 	Tenants *Tenants
+	// OnRoute, if set, sees the events that leave the selector, before any commit. It must not keep routes.
+	OnRoute func(batch *abi.Batch, routes []abi.Route)
 }
 
 // Processor is for one goroutine at a time.

@@ -1,6 +1,8 @@
 package processor
 
 import (
+	"slices"
+
 	"go.uber.org/zap"
 
 	"github.com/flumewasm/flumewasm/abi"
@@ -11,6 +13,9 @@ import (
 func (p *Processor) route(r *Result, batch *abi.Batch) error {
 	s := p.selector
 	if s == nil {
+		if p.env.OnRoute != nil {
+			p.env.OnRoute(batch, slices.Repeat([]abi.Route{{Required: 1<<p.channels - 1}}, batch.Len()))
+		}
 		for i := range r.Required {
 			r.Required[i] = append(r.Required[i], batch)
 		}
@@ -27,6 +32,9 @@ func (p *Processor) route(r *Result, batch *abi.Batch) error {
 }
 
 func (p *Processor) distribute(r *Result, batch *abi.Batch) {
+	if p.env.OnRoute != nil {
+		p.env.OnRoute(batch, p.routes)
+	}
 	var indexes []int
 	where := func(holds func(abi.Route) bool) *abi.Batch {
 		indexes = indexes[:0]

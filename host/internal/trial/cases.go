@@ -1,0 +1,107 @@
+package trial
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+)
+
+// CaseOptions is the schema of a test block.
+var CaseOptions = []abi.Option{
+	{Name: "source", Type: abi.TypeString, Help: "The name of the source whose interceptors and selector are tested. Needed when there are several."},
+	{Name: "client", Type: abi.TypeString, Help: "The authenticated client that sends the events, for tenant_from_client."},
+	{Name: "event", Type: abi.TypeBlock, Shape: abi.List, Required: true, Help: "An event that goes in.", Options: []abi.Option{
+		{Name: "body", Type: abi.TypeString, Help: "Its body."},
+		{Name: "headers", Type: abi.TypeString, Shape: abi.Map, Help: "Its headers."},
+	}},
+	{Name: "expect", Type: abi.TypeBlock, Shape: abi.List, Help: "An event that must come out, in order, with dead letters last. What it leaves out is not compared.", Options: []abi.Option{
+		{Name: "body", Type: abi.TypeString, Help: "The whole body."},
+		{Name: "headers", Type: abi.TypeString, Shape: abi.Map, Help: "Headers that it must have, with these values."},
+		{Name: "absent_headers", Type: abi.TypeString, Shape: abi.List, Help: "Headers that it must not have."},
+		{Name: "channels", Type: abi.TypeChannel, Shape: abi.List, Help: "Every channel that it reaches."},
+	}},
+}
+
+// Case is a test block.
+type Case struct {
+	Name string
+	At   hcl.Range
+
+	source   *config.Source
+	client   string
+	events   []Event
+	expected []*options.Block
+}
+
+// ReadCases reads the test files in dir.
+func ReadCases(dir string, c *config.Config) (cases []*Case, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var channels []string
+	for _, channel := range c.Channels {
+		channels = append(channels, channel.Name)
+	}
+	report := config.NewReport()
+	report.Scope = options.NewScope(channels, nil, nil)
+	for _, entry := range entries {
+		if !strings.HasSuffix(strings.ToLower(entry.Name()), config.TestSuffix) || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		body, err := report.ParseFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, err
+		} else if body == nil {
+			continue
+		}
+		for _, block := range report.Sort(map[string][]string{"test": {"title"}}, body)["test"] {
+			cases = append(cases, readCase(report, c, block))
+		}
+	}
+	if report.Failed() {
+		return nil, report
+	}
+	if len(cases) == 0 {
+		return nil, fmt.Errorf("there are no tests: write test blocks in a file named NAME%s in %s", config.TestSuffix, dir)
+	}
+	return cases, nil
+}
+
+func readCase(report *config.Report, c *config.Config, block *hclsyntax.Block) *Case {
+	o := report.Decode(block, CaseOptions)
+	t := &Case{Name: block.Labels[0], At: o.Def, source: c.Source(o.Text("source")), client: o.Text("client")}
+	if !o.Written("source") && len(c.Sources) == 1 {
+		t.source = c.Sources[0]
+	}
+	if t.source == nil {
+		var names []string
+		for _, s := range c.Sources {
+			names = append(names, s.Name)
+		}
+		report.Errorf(o.Range("source"), "Which source?", `Set source = "NAME". %s`, options.Suggest(o.Text("source"), names))
+	}
+	for _, event := range o.Values("event") {
+		t.events = append(t.events, Event{Body: event.Block.Text("body"), Headers: mapOf(event.Block, "headers")})
+	}
+	for _, expect := range o.Values("expect") {
+		t.expected = append(t.expected, expect.Block)
+	}
+	return t
+}
+
+func mapOf(block *options.Block, name string) map[string]string {
+	entries := map[string]string{}
+	for _, value := range block.Values(name) {
+		entries[value.Key] = value.Text
+	}
+	return entries
+}

@@ -1,0 +1,89 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/options"
+)
+
+// Run returns how the outcome differs from what the case expects, or nothing when it passes.
+func (t *Case) Run(ctx context.Context, c *config.Config, logger *zap.Logger) (differences []string) {
+	ch, err := newChain(c, t.source, logger)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	defer ch.processor.Close()
+	routed, letters, err := ch.run(ctx, t.client, batchOf(t.events))
+	if err != nil {
+		return []string{err.Error()}
+	}
+	got := append(routed, letters...)
+	if len(got) != len(t.expected) {
+		differences = append(differences, fmt.Sprintf("expected %d events, and %d came out", len(t.expected), len(got)))
+	}
+	for i := range max(len(got), len(t.expected)) {
+		switch {
+		case i >= len(got):
+			differences = append(differences, fmt.Sprintf("event %d (line %d) is missing", i+1, t.expected[i].Def.Start.Line))
+		case i >= len(t.expected):
+			differences = append(differences, fmt.Sprintf("event %d is not expected:", i+1),
+				"  + body = "+strconv.Quote(got[i].Body), "  + headers = "+quoteHeaders(got[i].Headers), "  + channels = "+quoteChannels(got[i].Channels))
+		default:
+			if lines := compare(t.expected[i], got[i]); lines != nil {
+				differences = append(append(differences, fmt.Sprintf("event %d (line %d), - expected, + actual:", i+1, t.expected[i].Def.Start.Line)), lines...)
+			}
+		}
+	}
+	return differences
+}
+
+func compare(expected *options.Block, got Event) (lines []string) {
+	differ := func(what, want, have string) {
+		if want != have {
+			lines = append(lines, "  - "+what+" = "+want, "  + "+what+" = "+have)
+		}
+	}
+	header := func(key string) string {
+		if value, ok := got.Headers[key]; ok {
+			return strconv.Quote(value)
+		}
+		return "(absent)"
+	}
+	if expected.Written("body") {
+		differ("body", strconv.Quote(expected.Text("body")), strconv.Quote(got.Body))
+	}
+	for _, want := range expected.Values("headers") {
+		differ("header "+strconv.Quote(want.Key), strconv.Quote(want.Text), header(want.Key))
+	}
+	for _, key := range expected.List("absent_headers") {
+		differ("header "+strconv.Quote(key), "(absent)", header(key))
+	}
+	if expected.Written("channels") {
+		differ("channels", quoteChannels(expected.List("channels")), quoteChannels(got.Channels))
+	}
+	return lines
+}
+
+func quoteChannels(names []string) string {
+	var references []string
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		references = append(references, "channel."+name)
+	}
+	return "[" + strings.Join(references, ", ") + "]"
+}
+
+func quoteHeaders(headers map[string]string) string {
+	var entries []string
+	for _, key := range slices.Sorted(maps.Keys(headers)) {
+		entries = append(entries, fmt.Sprintf("%q = %q", key, headers[key]))
+	}
+	return "{" + strings.Join(entries, ", ") + "}"
+}
