@@ -69,7 +69,7 @@ func readSample(path string, format *string) (*abi.Batch, error) {
 func (a *app) measure(ctx context.Context, subject *trial.Subject, batch *abi.Batch, duration time.Duration) (stats.Snapshot, time.Duration, error) {
 	if subject.Plugin.Kind == abi.Source {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, duration+10*time.Second) // time to compile it, too
+		ctx, cancel = context.WithTimeout(ctx, duration)
 		defer cancel()
 	}
 	var began time.Time
@@ -94,7 +94,7 @@ func printMeasures(out io.Writer, subject *trial.Subject, counts stats.Snapshot,
 	if elapsed > 0 {
 		fmt.Fprintf(out, "  in all         %.1f ns/event, %s events/s\n", perEvent(elapsed), humanize.Comma(int64(1e9/perEvent(elapsed))))
 	}
-	fmt.Fprintf(out, "  memory         %s\n", humanize.IBytes(uint64(counts.Memory)))
+	fmt.Fprintf(out, "  memory         %s\n", humanize.IBytes(uint64(counts.PeakMemory)))
 	if counts.DeadLettered > 0 {
 		fmt.Fprintf(out, "  refused        %s events\n", humanize.Comma(counts.DeadLettered))
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var once bool
+	var once, watch bool
 	command := &cobra.Command{
 		Use:   "run [CONFIG]",
 		Short: "Run the agent",
@@ -25,13 +25,15 @@ func (a *app) runCommand() *cobra.Command {
 
 SIGINT and SIGTERM stop it gracefully, and a second one cuts the draining short. SIGHUP reloads the config.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.run(args, once) },
+		RunE: func(_ *cobra.Command, args []string) error { return a.run(args, once, watch) },
 	}
 	command.Flags().BoolVar(&once, "once", false, "read what the sources hold now, deliver it, print a summary and exit")
+	command.Flags().BoolVar(&watch, "watch", false, "reload when the config, a plugin or a data file changes")
+	command.MarkFlagsMutuallyExclusive("once", "watch")
 	return command
 }
 
-func (a *app) run(args []string, once bool) error {
+func (a *app) run(args []string, once, watch bool) error {
 	began := time.Now()
 	stop, hurry := stopSignals()
 	hangups := make(chan os.Signal, 1)
@@ -50,10 +52,23 @@ func (a *app) run(args []string, once bool) error {
 	if once {
 		return a.runOnce(stop, hurry, running, began)
 	}
+	var files watcher
+	var looks <-chan time.Time
+	if watch {
+		looks = time.Tick(watchInterval)
+	}
 	for {
+		if watch {
+			files.follow(running.Files(), began)
+		}
 		select {
 		case <-hangups:
+			began = time.Now()
 			a.reload(hurry, running)
+		case <-looks:
+			if began = time.Now(); files.due() {
+				a.reload(hurry, running)
+			}
 		case <-stop.Done():
 			a.logger.Info("stopping")
 			return running.Stop(hurry)

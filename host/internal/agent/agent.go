@@ -47,14 +47,15 @@ type Agent struct {
 	env       pipeline.Env
 	layout    atomic.Pointer[layout]
 
-	mu       sync.Mutex // held for the whole of a start, reload or stop
-	config   *config.Config
-	sources  map[string]*pipeline.Source
-	sinks    map[string]*pipeline.Sink
-	groups   map[string]*pipeline.Group
-	sweeper  *time.Timer
-	started  time.Time
-	finished bool
+	mu        sync.Mutex // held for the whole of a start, reload or stop
+	config    *config.Config
+	sources   map[string]*pipeline.Source
+	sinks     map[string]*pipeline.Sink
+	groups    map[string]*pipeline.Group
+	lastFiles []string // of the last reload, even if it failed
+	sweeper   *time.Timer
+	started   time.Time
+	finished  bool
 }
 
 // Load checks a config as far as that can be done without starting anything. The agent must be stopped in the end.

@@ -46,6 +46,13 @@ func (a *Agent) Reload(ctx context.Context) error {
 	return nil
 }
 
+// Files returns those whose change calls for a reload, with those that a failed one was missing.
+func (a *Agent) Files() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Concat(a.config.Files, a.lastFiles)
+}
+
 func (a *Agent) loadNext(ctx context.Context) (*config.Config, error) {
 	draft, err := config.Read(a.options.Config, a.resources)
 	if err != nil {
@@ -54,7 +61,7 @@ func (a *Agent) loadNext(ctx context.Context) (*config.Config, error) {
 	host := a.host
 	host.Running = a.config
 	next, err := draft.Load(ctx, host)
-	if err != nil {
+	if a.lastFiles = draft.Files(); err != nil {
 		return nil, err
 	}
 	fixed := next.Agent

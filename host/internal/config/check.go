@@ -57,10 +57,20 @@ func (l *loader) configure(c *Component, known map[Fingerprint]bool) error {
 	return err
 }
 
+const (
+	pluginFailed   = "The plugin failed"
+	unusablePlugin = "Unusable plugin"
+)
+
+// PluginFailed reports whether some mistake is a plugin's and not the config's.
+func (r *Report) PluginFailed() bool {
+	return slices.ContainsFunc(r.Diags, func(d *hcl.Diagnostic) bool { return d.Summary == pluginFailed || d.Summary == unusablePlugin })
+}
+
 func (r *Report) refuseOptions(c *Component, err error) {
 	switch {
 	case plugin.Dead(err):
-		r.Errorf(c.options.Def, "The plugin failed", "%s", sentence(err.Error()))
+		r.Errorf(c.options.Def, pluginFailed, "%s", sentence(err.Error()))
 	case err != nil:
 		r.refuse(c.options, c.schema, err, c.options.Def, "Invalid options")
 	}

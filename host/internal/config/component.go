@@ -77,7 +77,7 @@ func (l *loader) readComponent(u use, block *hclsyntax.Block) *Component {
 	c.module.Retain()
 	schema, err := Schema(c.Plugin, l.Kinds)
 	if err != nil {
-		u.by.Errorf(block.LabelRanges[0], "Unusable plugin", "%s", sentence(err.Error()))
+		u.by.Errorf(block.LabelRanges[0], unusablePlugin, "%s", sentence(err.Error()))
 	}
 	c.schema, c.options = schema, u.by.Decode(block, slices.Concat(schema, u.host), u.others...)
 	u.by.readData(c.options, schema)

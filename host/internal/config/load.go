@@ -203,6 +203,9 @@ func (r *Report) refuse(block *options.Block, schema []abi.Option, err error, fa
 // Agent returns the agent block.
 func (d *Draft) Agent() Agent { return d.l.config.Agent }
 
+// Files returns every file and folder that has been read or looked for so far.
+func (d *Draft) Files() []string { return d.l.config.Files }
+
 // Channels returns the channels, for work that needs no plugins.
 func (d *Draft) Channels() ([]*Channel, error) {
 	if d.l.Failed() {

@@ -185,6 +185,7 @@ func (in *Instance) charge() {
 	in.spec.Account.Stats.Update(func(s *stats.Snapshot) {
 		s.Busy += now.Busy - last.Busy
 		s.Memory += now.Memory - last.Memory
+		s.PeakMemory = max(s.PeakMemory, s.Memory)
 	})
 }
 

@@ -49,16 +49,17 @@ const TenantKind = "tenant"
 type Snapshot struct {
 	Identity
 	Flow
-	Commits  int64            `json:"commits"`
-	Skipped  int64            `json:"skipped"`  // events that a full optional channel did not get
-	Refused  int64            `json:"refused"`  // events that a tenant's sender was told to send again
-	Failures int64            `json:"failures"` // failed calls, traps included
-	Traps    int64            `json:"traps"`
-	Restarts int64            `json:"restarts"`
-	Busy     time.Duration    `json:"busy_ns"`
-	Memory   int64            `json:"memory"`             // of its live instances
-	Counters map[string]int64 `json:"counters,omitempty"` // the plugin's own
-	Problem  string           `json:"problem,omitempty"`  // why it is not working now
+	Commits    int64            `json:"commits"`
+	Skipped    int64            `json:"skipped"`  // events that a full optional channel did not get
+	Refused    int64            `json:"refused"`  // events that a tenant's sender was told to send again
+	Failures   int64            `json:"failures"` // failed calls, traps included
+	Traps      int64            `json:"traps"`
+	Restarts   int64            `json:"restarts"`
+	Busy       time.Duration    `json:"busy_ns"`
+	Memory     int64            `json:"memory"` // of its live instances
+	PeakMemory int64            `json:"peak_memory"`
+	Counters   map[string]int64 `json:"counters,omitempty"` // the plugin's own
+	Problem    string           `json:"problem,omitempty"`  // why it is not working now
 }
 
 // Component is safe for concurrent use.

@@ -15,23 +15,17 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/agent"
 	"github.com/flumewasm/flumewasm/host/internal/config"
 	"github.com/flumewasm/flumewasm/host/internal/events"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
 )
 
 // Check configures the subject, and gives an interceptor or selector awkward events. Rejecting them is fine;
 // a trap, a timeout or a breach of the ABI is not. It returns what it did.
 func (s *Subject) Check(ctx context.Context, options agent.Options) (done string, err error) {
-	var missing []string
-	for _, o := range s.Plugin.Options {
-		if o.Required {
-			missing = append(missing, o.Name)
-		}
-	}
-	if len(missing) > 0 && len(s.Set) == 0 && s.Options == "" {
-		return "described, but not run: give " + strings.Join(missing, ", ") + " with --set to check more", nil
-	}
 	options.Logger, options.Resources = zap.NewNop(), config.Unchecked
 	r, err := s.load(ctx, options)
-	if err != nil {
+	if report := new(config.Report); errors.As(err, &report) && len(s.Set) == 0 && s.Options == "" && !report.PluginFailed() {
+		return "described, but not run, as it needs options (--set): " + plugin.Printable(report.Diags[0].Detail), nil
+	} else if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, r.close(ctx)) }()
