@@ -42,8 +42,10 @@ type channelType struct {
 }
 
 var channelTypes = map[string]channelType{
-	"file":   {fileOptions, readFileChannel},
-	"memory": {memoryOptions, readMemoryChannel},
+	"file":      {fileOptions, readFileChannel},
+	"jetstream": {jetStreamOptions, readJetStreamChannel},
+	"kafka":     {kafkaOptions, readKafkaChannel},
+	"memory":    {memoryOptions, readMemoryChannel},
 }
 
 var (
