@@ -40,6 +40,7 @@ func Main(bundle func() []byte) int {
 	root.AddCommand(a.testCommand())
 	root.AddCommand(a.pluginCommand())
 	root.AddCommand(a.importCommand())
+	root.AddCommand(a.channelCommand())
 	root.AddCommand(versionCommand())
 
 	command, err := root.ExecuteC()

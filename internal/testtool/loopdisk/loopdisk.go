@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/flumewasm/flumewasm/internal/agenttest"
 	"github.com/flumewasm/flumewasm/internal/testtool"
 )
 
@@ -30,8 +31,19 @@ func New(t testing.TB, size int64) *Disk {
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		t.Skip("cannot mount a loop device: that needs root on Linux")
 	}
-	mkfs, root := testtool.Need(t, "mkfs.ext4"), t.TempDir()
-	d := &Disk{Dir: filepath.Join(root, "disk"), t: t, image: filepath.Join(root, "image")}
+	return newIn(t, t.TempDir(), size)
+}
+
+// Inner mounts a file system whose image is on d. After a power cut of d it still takes writes, but every sync fails.
+func (d *Disk) Inner(size int64) *Disk {
+	d.t.Helper()
+	return newIn(d.t, d.Dir, size)
+}
+
+func newIn(t testing.TB, imageDir string, size int64) *Disk {
+	t.Helper()
+	mkfs := testtool.Need(t, "mkfs.ext4")
+	d := &Disk{Dir: filepath.Join(t.TempDir(), "disk"), t: t, image: filepath.Join(imageDir, "image")}
 	d.must(errors.Join(os.Mkdir(d.Dir, 0o700), os.WriteFile(d.image, nil, 0o600), os.Truncate(d.image, size)))
 	d.must(run(mkfs, "-q", "-F", "-b", "4096", "-m", "0", d.image))
 	if err := d.mount(); err != nil {
@@ -84,7 +96,8 @@ func (d *Disk) PowerCut() {
 // Remount drops the page cache and replays the journal. Every file on the disk must have been closed.
 func (d *Disk) Remount() {
 	d.t.Helper()
-	d.must(run("umount", d.Dir))
+	// Another test's child may share a descriptor until it has run exec.
+	agenttest.Eventually(d.t, "the disk to be unmounted", func() bool { return run("umount", d.Dir) == nil })
 	d.must(d.mount())
 }
 
