@@ -62,7 +62,7 @@ func (m *memory) grow(size int64) error {
 	case size <= old:
 		return nil
 	case size > m.limit:
-		return fmt.Errorf("%w of %s: the guest asked for %s", ErrMemory, formatSize(m.limit), formatSize(size))
+		return fmt.Errorf("%w of %s: the guest had %s and asked for %s more", ErrMemory, formatSize(m.limit), formatSize(old), formatSize(size-old))
 	case !m.pool.take(size - old):
 		return fmt.Errorf("%w of %s: the guest asked for %s more", ErrAgentMemory, formatSize(m.pool.limit), formatSize(size-old))
 	}

@@ -1,0 +1,2 @@
+;; Declares a table of a GiB.
+(table 134217728 funcref)

@@ -1,0 +1,3 @@
+;; Never ends its start section.
+(start $spin)
+(func $spin (loop (br 0)))

@@ -1,0 +1,2 @@
+;; Is built for an ABI of the future.
+(module (func (export "flumewasm_abi_v99")))
