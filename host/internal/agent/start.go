@@ -11,6 +11,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/host/internal/config"
 	"github.com/flumewasm/flumewasm/host/internal/pipeline"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
 )
 
 // Start opens the channels, and starts the sinks and then the sources. After an error no event has moved.
@@ -56,11 +57,12 @@ func (a *Agent) openChannels(c *config.Config) error {
 			continue
 		}
 		id := "channel." + declared.Name
-		opened, err := declared.Open(config.Hooks{Logger: a.logger.With(zap.String("component", id))})
+		traffic := new(stats.Channel)
+		opened, err := declared.Open(config.Hooks{Logger: a.logger.With(zap.String("component", id)), OnSync: traffic.Synced})
 		if err != nil {
 			return fmt.Errorf("%s: %w", id, err)
 		}
-		channels := map[string]*pipeline.Channel{declared.Name: {Channel: opened, Name: declared.Name}}
+		channels := map[string]*pipeline.Channel{declared.Name: pipeline.NewChannel(&a.env, declared.Name, opened, traffic)}
 		maps.Copy(channels, a.env.Channels())
 		a.env.SetChannels(channels)
 	}

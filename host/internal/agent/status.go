@@ -3,44 +3,12 @@ package agent
 import (
 	"slices"
 
-	"github.com/flumewasm/flumewasm/channel"
 	"github.com/flumewasm/flumewasm/host/internal/config"
 	"github.com/flumewasm/flumewasm/host/internal/stats"
 )
 
-// Status is an agent's state at one moment, in the order of its config.
-type Status struct {
-	Sources  []SourceStatus
-	Channels []ChannelStatus
-	Sinks    []SinkStatus
-	Tenants  []TenantStatus
-}
-
-// SourceStatus counts what the source put, and what its processor made of that.
-type SourceStatus struct {
-	stats.Snapshot
-	Stages      []stats.Snapshot // its interceptors, then its selector
-	Channels    []string
-	DeadLetters []string // the other channels that it may put into
-}
-
-// ChannelStatus has zero Stats while the channel is not open.
-type ChannelStatus struct {
-	Name, Type string
-	channel.Stats
-}
-
-// SinkStatus counts what the sink took.
-type SinkStatus struct {
-	stats.Snapshot
-	Channel, DeadLetter, Group string
-}
-
-// TenantStatus counts a tenant's events from all sources.
-type TenantStatus struct {
-	stats.Snapshot
-	Stages []stats.Snapshot
-}
+// Status is an agent's state at one moment.
+type Status = stats.Status
 
 // layout is a Status with no counts, which spares Status the agent's lock.
 type layout Status
@@ -55,20 +23,28 @@ func layOut(c *config.Config) *layout {
 	}
 	for _, s := range c.Sources {
 		others := slices.DeleteFunc(c.ChannelsOf(s), func(name string) bool { return slices.Contains(s.Channels, name) })
-		l.Sources = append(l.Sources, SourceStatus{stats.Snapshot{Identity: s.Identity}, stages(s.Processing.Components()), s.Channels, others})
+		l.Sources = append(l.Sources, stats.SourceStatus{
+			Snapshot: stats.Snapshot{Identity: s.Identity}, Stages: stages(s.Processing.Components()), Channels: s.Channels, DeadLetters: others,
+		})
 	}
 	for _, ch := range c.Channels {
-		l.Channels = append(l.Channels, ChannelStatus{Name: ch.Name, Type: ch.Type})
+		status := stats.ChannelStatus{Name: ch.Name, Type: ch.Type}
+		if ch.Memory != nil {
+			status.ByteCapacity = ch.Memory.ByteCapacity
+		} else if ch.File != nil {
+			status.ByteCapacity = ch.File.ByteCapacity
+		}
+		l.Channels = append(l.Channels, status)
 	}
 	for _, s := range c.Sinks {
-		status := SinkStatus{Snapshot: stats.Snapshot{Identity: s.Identity}, Channel: s.Channel, DeadLetter: s.DeadLetter}
+		status := stats.SinkStatus{Snapshot: stats.Snapshot{Identity: s.Identity}, Channel: s.Channel, DeadLetter: s.DeadLetter}
 		if group := c.GroupOf(s.Name); group != nil {
 			status.Group = group.Name
 		}
 		l.Sinks = append(l.Sinks, status)
 	}
 	for _, t := range c.Tenants {
-		l.Tenants = append(l.Tenants, TenantStatus{stats.Snapshot{Identity: t.Identity()}, stages(t.Interceptors)})
+		l.Tenants = append(l.Tenants, stats.TenantStatus{Snapshot: stats.Snapshot{Identity: t.Identity()}, Stages: stages(t.Interceptors)})
 	}
 	return &l
 }
@@ -89,7 +65,7 @@ func (a *Agent) Status() (status Status) {
 	}
 	for _, c := range l.Channels {
 		if open := a.env.Channel(c.Name); open != nil {
-			c.Stats = open.Stats()
+			c.Stats, c.Traffic = open.Stats(), open.Traffic.Snapshot()
 		}
 		status.Channels = append(status.Channels, c)
 	}
@@ -98,7 +74,7 @@ func (a *Agent) Status() (status Status) {
 		status.Sinks = append(status.Sinks, s)
 	}
 	for _, t := range l.Tenants {
-		status.Tenants = append(status.Tenants, TenantStatus{now(t.Snapshot), all(t.Stages)})
+		status.Tenants = append(status.Tenants, stats.TenantStatus{Snapshot: now(t.Snapshot), Stages: all(t.Stages)})
 	}
 	return status
 }

@@ -30,6 +30,8 @@ func (t *putTransaction) offerOrWarn(c *Channel, batch *abi.Batch, warning strin
 	err := offer(c, batch)
 	if err != nil {
 		t.source.skipping.Do(func() { t.account.Logger.Warn(warning, zap.Error(err)) })
+	} else {
+		t.account.Stats.Route(c.Name, int64(batch.Len()))
 	}
 	return err == nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
 	"github.com/flumewasm/flumewasm/host/internal/processor"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+	"github.com/flumewasm/flumewasm/host/internal/tap"
 )
 
 // Env is what the runners of one agent share.
@@ -19,6 +21,7 @@ type Env struct {
 	processor.Env
 	Once      bool
 	CursorDir string
+	Taps      tap.Hub
 
 	channels atomic.Pointer[map[string]*Channel]
 }
@@ -40,8 +43,11 @@ func (e *Env) Channel(name string) *Channel { return e.Channels()[name] }
 // Channel is an open channel.
 type Channel struct {
 	channel.Channel
-	Name string
+	Name    string
+	Traffic *stats.Channel
 
+	id    string
+	taps  *tap.Hub
 	sinks atomic.Int32
 }
 

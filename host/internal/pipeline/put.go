@@ -235,6 +235,7 @@ func (t *putTransaction) complete() error {
 	t.settle(true)
 	for _, result := range t.results {
 		result.Count()
+		t.observe(result)
 	}
 	t.countCommit()
 	return t.cursor.committed(t.changes, t.events == 0)

@@ -141,9 +141,11 @@ func (t *takeTransaction) Commit() (err error) {
 	if err == nil {
 		err = t.sink.channel.status(t.tx.Commit(t.deadline))
 	}
+	taken := t.taken
 	if t.Rollback(false); err != nil {
 		return err
 	}
+	t.observe(taken)
 	t.flow.Out, t.flow.BytesOut = t.flow.Out+t.flow.In, t.flow.BytesOut+t.flow.BytesIn
 	t.account.Stats.Add(t.flow)
 	t.sink.delivered(t.events)

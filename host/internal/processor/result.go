@@ -11,10 +11,17 @@ import (
 type Result struct {
 	Required, Optional [][]*abi.Batch // by the source's channel
 	Letters            []*Letters
+	Passed             []Passed // for taps
 
 	ctx       context.Context
 	refusable bool // the events are one tenant's, and their sender can be told to wait
 	flows     map[*stats.Component]*stats.Flow
+}
+
+// Passed is events of a source or tenant that have been through every interceptor.
+type Passed struct {
+	Component string
+	Batch     *abi.Batch
 }
 
 // Letters are dead letters for one channel.

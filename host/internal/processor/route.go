@@ -19,6 +19,7 @@ func (p *Processor) route(r *Result, batch *abi.Batch) error {
 		for i := range r.Required {
 			r.Required[i] = append(r.Required[i], batch)
 		}
+		r.Passed = append(r.Passed, Passed{p.account.Stats.ID, batch})
 		r.count(p.account.Stats, stats.Flow{Out: int64(batch.Len()), BytesOut: events.BodyBytes(batch)})
 		return nil
 	}
@@ -65,6 +66,10 @@ func (p *Processor) distribute(r *Result, batch *abi.Batch) {
 	if lost := where(func(route abi.Route) bool { return route == abi.Route{} }); lost != nil {
 		out.Out, out.BytesOut = out.Out-int64(lost.Len()), out.BytesOut-events.BodyBytes(lost)
 		p.unrouted(r, lost)
+		batch = where(func(route abi.Route) bool { return route != abi.Route{} })
+	}
+	if batch != nil {
+		r.Passed = append(r.Passed, Passed{p.account.Stats.ID, batch})
 	}
 	r.countAll(p.selector.owners, out)
 }

@@ -96,6 +96,7 @@ func (p *Processor) runTenant(r *Result, t *tenant, batch *abi.Batch) (*abi.Batc
 	}
 	if batch, err = p.chainOf(t).run(r, batch); err == nil {
 		t.worked()
+		r.Passed = append(r.Passed, Passed{t.account.Stats.ID, batch})
 		r.count(t.account.Stats, stats.Flow{Out: int64(batch.Len()), BytesOut: events.BodyBytes(batch)})
 	}
 	return batch, err

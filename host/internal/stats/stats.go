@@ -2,9 +2,12 @@
 package stats
 
 import (
+	"errors"
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/flumewasm/flumewasm/abi"
 )
 
 // Flow counts events once their transaction has committed. For every component,
@@ -60,6 +63,8 @@ type Snapshot struct {
 	PeakMemory int64            `json:"peak_memory"`
 	Counters   map[string]int64 `json:"counters,omitempty"` // the plugin's own
 	Problem    string           `json:"problem,omitempty"`  // why it is not working now
+	HeldBack   bool             `json:"-"`                  // the problem, if there is one, is a full channel
+	Routed     map[string]int64 `json:"routed,omitempty"`   // events put, dead letters included, by channel
 }
 
 // Component is safe for concurrent use.
@@ -80,10 +85,23 @@ func (c *Component) Update(change func(*Snapshot)) {
 // Add counts committed events.
 func (c *Component) Add(flow Flow) { c.Update(func(s *Snapshot) { s.Flow.Add(flow) }) }
 
+// Route counts events that the component has committed to a channel.
+func (c *Component) Route(channel string, events int64) {
+	if events == 0 {
+		return
+	}
+	c.Update(func(s *Snapshot) {
+		if s.Routed == nil {
+			s.Routed = map[string]int64{}
+		}
+		s.Routed[channel] += events
+	})
+}
+
 // SetProblem records why the component is not working, or with nil that it works.
 func (c *Component) SetProblem(err error) {
 	c.Update(func(s *Snapshot) {
-		if s.Problem = ""; err != nil {
+		if s.Problem, s.HeldBack = "", errors.Is(err, abi.Full); err != nil {
 			s.Problem = err.Error()
 		}
 	})
@@ -94,7 +112,7 @@ func (c *Component) Snapshot() Snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.state
-	s.Identity, s.Counters = c.Identity, maps.Clone(s.Counters)
+	s.Identity, s.Counters, s.Routed = c.Identity, maps.Clone(s.Counters), maps.Clone(s.Routed)
 	return s
 }
 

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/channel"
+	"github.com/flumewasm/flumewasm/host/internal/events"
+	"github.com/flumewasm/flumewasm/host/internal/processor"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// NewChannel wraps a channel that has just been opened. traffic may already hold the syncs of the opening.
+func NewChannel(env *Env, name string, opened channel.Channel, traffic *stats.Channel) *Channel {
+	found := opened.Stats()
+	traffic.Update(func(t *stats.Traffic) { t.Opened, t.Recovered = time.Now(), found.Events+found.Dropped+found.Damaged })
+	return &Channel{Channel: opened, Name: name, Traffic: traffic, id: "channel." + name, taps: &env.Taps}
+}
+
+// Begin starts a transaction that is counted, timed and shown to the channel's taps.
+func (c *Channel) Begin() channel.Transaction {
+	return &observed{Transaction: c.Channel.Begin(), channel: c}
+}
+
+type observed struct {
+	channel.Transaction
+	channel *Channel
+	taking  bool
+	batches []*abi.Batch
+}
+
+func (o *observed) count(change func(*stats.Traffic, *stats.Transactions)) {
+	o.channel.Traffic.Update(func(t *stats.Traffic) {
+		if o.taking {
+			change(t, &t.Takes)
+		} else {
+			change(t, &t.Puts)
+		}
+	})
+}
+
+func (o *observed) add(batch *abi.Batch, err error) {
+	if err != nil {
+		o.count(func(_ *stats.Traffic, side *stats.Transactions) { side.Errors++ })
+	} else if batch != nil {
+		o.batches = append(o.batches, batch)
+		o.count(func(_ *stats.Traffic, side *stats.Transactions) { side.Attempted += int64(batch.Len()) })
+	}
+}
+
+func (o *observed) Put(batch *abi.Batch) error {
+	err := o.Transaction.Put(batch)
+	if !errors.Is(err, channel.ErrTooLarge) { // which only asks for smaller parts
+		o.add(batch, err)
+	}
+	return err
+}
+
+func (o *observed) Take(ctx context.Context, limit channel.Limit) (*abi.Batch, error) {
+	batch, err := o.Transaction.Take(ctx, limit)
+	o.taking = true
+	o.add(batch, err)
+	return batch, err
+}
+
+func (o *observed) Commit(ctx context.Context) error {
+	began := time.Now()
+	err := o.Transaction.Commit(ctx)
+	ended, bytes := time.Now(), int64(0)
+	for _, batch := range o.batches {
+		bytes += events.BodyBytes(batch)
+	}
+	o.count(func(t *stats.Traffic, side *stats.Transactions) {
+		switch {
+		case errors.Is(err, channel.ErrFull):
+			t.Full, t.Refusals = true, t.Refusals+1
+		case err != nil:
+			side.Errors++
+		case len(o.batches) > 0:
+			t.Full, side.Last, side.Bytes = false, ended, side.Bytes+bytes
+			side.Commits.Observe(ended.Sub(began))
+		}
+	})
+	if err == nil && !o.taking {
+		o.channel.taps.Offer(o.channel.id, o.batches...)
+	}
+	return err
+}
+
+// observe follows the commit of a source's transaction.
+func (t *putTransaction) observe(result *processor.Result) {
+	for _, passed := range result.Passed {
+		t.env.Taps.Offer(passed.Component, passed.Batch)
+	}
+	for i, batches := range result.Required {
+		for _, batch := range batches {
+			t.account.Stats.Route(t.source.channels[i].Name, int64(batch.Len()))
+		}
+	}
+	for _, letters := range result.Letters {
+		if letters.WhenFull != processor.Drop { // those are counted as they are offered
+			t.account.Stats.Route(letters.Channel, int64(letters.Batch.Len()))
+		}
+	}
+}
+
+// observe follows the commit of a sink's transaction.
+func (t *takeTransaction) observe(taken []*abi.Batch) {
+	t.account.Stats.Route(t.component.DeadLetter, t.flow.DeadLettered)
+	if !t.env.Taps.Watched(t.component.ID) {
+		return
+	}
+	first := 0
+	for _, batch := range taken {
+		delivered := batch
+		if len(t.rejected) > 0 {
+			delivered = batch.Slice(0, batch.Len())
+			delivered.Events = nil
+			for i, e := range batch.Events {
+				if _, rejected := t.rejected[first+i]; !rejected {
+					delivered.Events = append(delivered.Events, e)
+				}
+			}
+		}
+		t.env.Taps.Offer(t.component.ID, delivered)
+		first += batch.Len()
+	}
+}

@@ -1,0 +1,82 @@
+package stats
+
+import (
+	"time"
+
+	"github.com/flumewasm/flumewasm/channel"
+)
+
+// Phase is where an agent is in its life.
+type Phase string
+
+// The phases.
+const (
+	Starting Phase = "starting"
+	Running  Phase = "running"
+	Stopping Phase = "stopping"
+)
+
+// Life is the state of an agent as a whole.
+type Life struct {
+	Phase         Phase
+	Started       time.Time
+	Reloads       int64 // that worked
+	FailedReloads int64
+	StaleConfig   bool // the latest reload failed
+}
+
+// Status is an agent's state at one moment, in the order of its config.
+type Status struct {
+	Life
+	Sources  []SourceStatus
+	Channels []ChannelStatus
+	Sinks    []SinkStatus
+	Tenants  []TenantStatus
+}
+
+// SourceStatus counts what the source put, and what its processor made of that.
+type SourceStatus struct {
+	Snapshot
+	Stages      []Snapshot // its interceptors, then its selector
+	Channels    []string
+	DeadLetters []string // the other channels that it may put into
+}
+
+// ChannelStatus has zero Stats and Traffic while the channel is not open.
+type ChannelStatus struct {
+	Name, Type   string
+	ByteCapacity int64 // 0 for no bound
+	channel.Stats
+	Traffic
+}
+
+// Fill returns how near the channel is to the nearer of its two bounds, from 0 to 1.
+func (c ChannelStatus) Fill() (fill float64) {
+	if c.Capacity > 0 {
+		fill = float64(c.Events) / float64(c.Capacity)
+	}
+	if c.ByteCapacity > 0 {
+		fill = max(fill, float64(c.Bytes)/float64(c.ByteCapacity))
+	}
+	return min(fill, 1)
+}
+
+// Age returns how long the oldest event has waited, or 0 when there is none.
+func (c ChannelStatus) Age(now time.Time) time.Duration {
+	if c.Oldest.IsZero() {
+		return 0
+	}
+	return max(now.Sub(c.Oldest), 0)
+}
+
+// SinkStatus counts what the sink took.
+type SinkStatus struct {
+	Snapshot
+	Channel, DeadLetter, Group string
+}
+
+// TenantStatus counts a tenant's events from all sources.
+type TenantStatus struct {
+	Snapshot
+	Stages []Snapshot
+}

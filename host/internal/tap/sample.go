@@ -1,0 +1,73 @@
+package tap
+
+import (
+	"iter"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/events"
+)
+
+// MaxText bounds an event's body, and its headers together.
+const MaxText = 16 << 10
+
+// Event is an event as a watcher sees it.
+type Event struct {
+	Headers map[string]string `json:"headers"`
+	Body    string            `json:"body"`
+	// Skipped is how many events were left out between the one before and this one.
+	Skipped int64 `json:"skipped,omitempty"`
+	// Truncated says that the body or the headers were over MaxText.
+	Truncated bool `json:"truncated,omitempty"`
+	// Withheld marks a dead letter, which may have bypassed a redactor. Only its component is shown.
+	Withheld bool `json:"withheld,omitempty"`
+}
+
+// Sample is some events of one batch.
+type Sample struct {
+	batch   *abi.Batch
+	size    int
+	skipped int64 // before the batch
+}
+
+func (s Sample) weight() int64 { return int64(len(s.batch.Data) + s.batch.TableSize()) }
+
+// Events yields events that are evenly spread over the batch, and end with its last.
+func (s Sample) Events() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		next, skipped := 0, s.skipped
+		for n := range s.size {
+			i := (n+1)*s.batch.Len()/s.size - 1
+			e := show(s.batch, i)
+			e.Skipped = skipped + int64(i-next)
+			if next, skipped = i+1, 0; !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+func show(b *abi.Batch, i int) Event {
+	e := Event{Headers: map[string]string{}}
+	room := MaxText
+	clip := func(text []byte) string {
+		if len(text) > room {
+			text, e.Truncated = text[:room], true
+		}
+		room -= len(text)
+		return string(text)
+	}
+	if component, dead := b.Header(i, events.ComponentHeader); dead {
+		e.Headers[events.ComponentHeader], e.Withheld = clip(component), true
+		return e
+	}
+	e.Body = clip(b.Body(i))
+	room = MaxText
+	for key, value := range b.AllHeaders(i) {
+		if room -= len(key); room < 0 {
+			e.Truncated = true
+			break
+		}
+		e.Headers[string(key)] = clip(value)
+	}
+	return e
+}

@@ -1,0 +1,116 @@
+// Package tap lets an operator watch a sample of the events that pass a component.
+//
+// The flow never waits for a watcher and copies nothing for it: it queues a pointer to a batch, which nobody changes
+// once it is committed. What a watcher has no allowance or room for is counted and left out.
+package tap
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/bucket"
+)
+
+// Limits.
+const (
+	MaxTaps = 16
+	MaxRate = 1000 // events a second
+
+	maxPinned = 8 << 20 // bytes of batches that one watcher may keep alive
+)
+
+// ErrBusy refuses one tap too many.
+var ErrBusy = errors.New("too many taps are open")
+
+// Hub is an agent's open taps. It is safe for concurrent use, and the zero value is ready.
+type Hub struct {
+	mu   sync.Mutex // for changes
+	taps atomic.Pointer[[]*Tap]
+}
+
+// Tap is one watcher of one component.
+type Tap struct {
+	hub       *Hub
+	component string
+	allowance *bucket.Bucket
+	samples   chan Sample
+	pinned    atomic.Int64
+	skipped   atomic.Int64 // since the last sample
+}
+
+func (h *Hub) open() []*Tap {
+	if taps := h.taps.Load(); taps != nil {
+		return *taps
+	}
+	return nil
+}
+
+// Open starts to sample at most rate events a second, from 1 to MaxRate. The tap must be closed.
+func (h *Hub) Open(component string, rate int) (*Tap, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.open()) >= MaxTaps {
+		return nil, ErrBusy
+	}
+	t := &Tap{hub: h, component: component, allowance: bucket.New(float64(rate), float64(rate)), samples: make(chan Sample, rate)}
+	taps := append(slices.Clip(h.open()), t)
+	h.taps.Store(&taps)
+	return t, nil
+}
+
+// Close ends the sampling.
+func (t *Tap) Close() {
+	h := t.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	taps := slices.DeleteFunc(slices.Clone(h.open()), func(other *Tap) bool { return other == t })
+	h.taps.Store(&taps)
+}
+
+// Watched reports whether anyone would get a component's events.
+func (h *Hub) Watched(component string) bool {
+	return slices.ContainsFunc(h.open(), func(t *Tap) bool { return t.component == component })
+}
+
+// Offer shows committed events to a component's watchers. It never blocks, and the batches must never change.
+func (h *Hub) Offer(component string, batches ...*abi.Batch) {
+	for _, t := range h.open() {
+		if t.component == component {
+			for _, batch := range batches {
+				t.offer(batch)
+			}
+		}
+	}
+}
+
+func (t *Tap) offer(batch *abi.Batch) {
+	s := Sample{batch: batch}
+	if t.pinned.Load() < maxPinned {
+		s.size = t.allowance.TakeUpTo(batch.Len())
+	}
+	if s.size > 0 {
+		s.skipped = t.skipped.Swap(0)
+		t.pinned.Add(s.weight())
+		select {
+		case t.samples <- s:
+			return
+		default:
+			t.pinned.Add(-s.weight())
+		}
+	}
+	t.skipped.Add(s.skipped + int64(batch.Len()))
+}
+
+// Next waits for a sample. It returns false once done is closed.
+func (t *Tap) Next(done <-chan struct{}) (Sample, bool) {
+	select {
+	case s := <-t.samples:
+		t.pinned.Add(-s.weight())
+		return s, true
+	case <-done:
+		return Sample{}, false
+	}
+}
