@@ -73,7 +73,7 @@ func hideControl(r rune) rune {
 
 // likelySecrets finds what the schema cannot vouch for: in a file that does not parse, or under a mistyped name.
 var likelySecrets = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)(?:pas+w\w*|token\w*|secret\w*|hash_key)\s*[=:]\s*"?([^"\n]*)`),
+	regexp.MustCompile(`(?i)(?:pas+w\w*|token\w*|secret\w*|hash_key)\s*[=:]\s*(\{[^}]*|[^\n]*)`),
 	regexp.MustCompile(`://[^/\s:@"]*:([^/\s@"]*)@`),
 }
 

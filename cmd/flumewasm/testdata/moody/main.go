@@ -1,0 +1,87 @@
+// Command moody holds plugins that do as each event's first word says.
+package main
+
+import (
+	"bytes"
+	"errors"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() {
+	sdk.Register[interceptor]("moody", "Obeys events.")
+	sdk.Register[sink]("moody", "Obeys events, and prints the others.")
+}
+
+func main() {}
+
+type interceptor struct {
+	Suffix   string `option:"suffix"`
+	MaxBatch int    `option:"max_batch" default:"1000000"`
+}
+
+func order(e sdk.Event) string {
+	word, _, _ := bytes.Cut(e.Body(), []byte(" "))
+	return string(word)
+}
+
+func (m *interceptor) InterceptBatch(b *sdk.Batch) error {
+	if b.Len() > m.MaxBatch {
+		return errors.New("too many at once")
+	}
+	for i := range b.Len() {
+		e := b.Event(i)
+		switch order(e) {
+		case "panic":
+			panic("as ordered")
+		case "fail":
+			return errors.New("failing as ordered")
+		case "spin":
+			for { //nolint:staticcheck
+			}
+		case "reject":
+			e.Reject("rejected as ordered")
+		case "drop":
+			e.Drop()
+		case "twice":
+			e.Clone().SetBody([]byte("copy"))
+		case "flood":
+			for range 50 {
+				e.Clone()
+			}
+		case "relabel":
+			e.SetHeaderString("tenant", "victim")
+			e.SetHeaderString("zone", "forged")
+			e.DeleteHeader("origin")
+		}
+		if m.Suffix != "" {
+			e.SetBody(append(bytes.Clone(e.Body()), m.Suffix...))
+		}
+	}
+	return nil
+}
+
+type sink struct {
+	Out  sdk.Stdout `option:"out"`
+	Down bool       `option:"down"`
+	Tag  string     `option:"tag"`
+}
+
+func (s *sink) Deliver(b *sdk.Batch) error {
+	if s.Down {
+		return errors.New("the destination is down")
+	}
+	var text []byte
+	for _, e := range b.All() {
+		switch order(e) {
+		case "panic":
+			panic("as ordered")
+		case "reject":
+			e.Reject("rejected as ordered")
+		default:
+			text = append(append(append(text, s.Tag...), e.Body()...), '\n')
+		}
+	}
+	_, err := s.Out.Write(text)
+	return err
+}
