@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -92,20 +93,21 @@ func (s *Seat) update(change func(*Group)) {
 
 func (s *Seat) setResting(resting bool) { s.update(func(*Group) { s.resting = resting }) }
 
-func (s *Seat) setBusy(busy bool) {
+// claim marks the sink as holding events and passes the turn on, if it has the turn or insists.
+func (s *Seat) claim(insist bool) bool {
+	claimed := true
 	s.update(func(g *Group) {
-		if !busy {
-			s.busy--
+		if claimed = insist || g.admits(s); !claimed {
 			return
 		}
-		s.busy++
-		for i, seat := range g.seats {
-			if seat == s && g.policy == config.RoundRobin {
-				g.turn = i + 1
-			}
-		}
-		if g.policy == config.Random {
+		switch s.busy++; g.policy {
+		case config.RoundRobin:
+			g.turn = slices.Index(g.seats, s) + 1
+		case config.Random:
 			g.turn = rand.N(len(g.seats))
 		}
 	})
+	return claimed
 }
+
+func (s *Seat) release() { s.update(func(*Group) { s.busy-- }) }

@@ -174,7 +174,7 @@ func (t *putTransaction) Commit() (err error) {
 		return t.complete()
 	}
 	if !errors.Is(err, abi.Full) && !errors.Is(err, abi.Stopping) && !errors.Is(err, abi.Throttled) {
-		t.Rollback(false)
+		t.Rollback()
 	}
 	return err
 }
@@ -251,7 +251,7 @@ func (t *putTransaction) settle(committed bool) {
 	}
 }
 
-func (t *putTransaction) Rollback(bool) {
+func (t *putTransaction) Rollback() {
 	t.pending.rollback()
 	t.settle(false)
 }

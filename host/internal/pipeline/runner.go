@@ -47,6 +47,7 @@ type runner struct {
 type role interface {
 	plugin.Port
 	beforeStep() error
+	crashed()
 	setResting(bool)
 	// hasStandIn reports whether another can do its work.
 	hasStandIn() bool
@@ -143,6 +144,7 @@ func (r *runner) step() (result int32, err error) {
 	}
 	if result, err = r.instance.Step(); plugin.Dead(err) {
 		r.discard()
+		r.role.crashed()
 	}
 	return result, err
 }

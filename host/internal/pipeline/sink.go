@@ -21,6 +21,13 @@ type Sink struct {
 	limit    int
 	crashes  int // in a row, on the one event at culprit
 	culprit  uint64
+	undone   run // what this step took last and did not commit
+}
+
+// run is consecutive events of a channel.
+type run struct {
+	first  uint64
+	events int
 }
 
 // NewSink opens the cursor. seat is the sink's place in a group, or nil.
@@ -54,8 +61,13 @@ func (s *Sink) ended() {
 	s.channel.sinks.Add(-1)
 }
 
-// crashedOn halves the next transaction, until the event at fault is alone in one.
-func (s *Sink) crashedOn(first uint64, events int) {
+// crashed halves the next transaction, until the event at fault is alone in one.
+// A guest may roll back as it panics, so the transaction need not have been open at the end.
+func (s *Sink) crashed() {
+	first, events := s.undone.first, s.undone.events
+	if events == 0 {
+		return
+	}
 	s.suspects, s.limit, s.narrowing = events, max(1, events/2), events > 1
 	if events > 1 || first != s.culprit {
 		s.crashes = 0
@@ -71,6 +83,7 @@ func (s *Sink) rejectedAt(event int) {
 }
 
 func (s *Sink) delivered(events int) {
+	s.undone = run{}
 	if s.suspects -= events; s.suspects <= 0 {
 		s.suspects, s.limit = 0, s.batchSize
 	} else {
@@ -83,16 +96,17 @@ func (s *Sink) delivered(events int) {
 
 // beforeStep applies on_error to an event that has crashed the guest twice by itself.
 func (s *Sink) beforeStep() error {
-	if s.crashes < 2 || s.component.OnError == config.Retry {
+	if s.undone = (run{}); s.crashes < 2 || s.component.OnError == config.Retry {
 		return nil
 	}
 	t := s.begin()
-	defer t.Rollback(false)
+	defer t.Rollback()
 	batch, err := t.tx.Take(s.stopping, channel.Limit{Events: 1})
 	if batch == nil || batch.Position != s.culprit { // another sink has had it
 		s.crashes = 0
 		return err
 	}
+	s.seat.claim(true)
 	t.add(batch)
 	t.rejected = map[int]string{0: s.account.Stats.Snapshot().Problem}
 	for err = abi.Full; errors.Is(err, abi.Full); {

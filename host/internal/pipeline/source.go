@@ -82,6 +82,7 @@ func (s *Source) Begin() plugin.Transaction {
 }
 
 func (s *Source) beforeStep() error { return nil }
+func (s *Source) crashed()          {}
 func (s *Source) setResting(bool)   {}
 func (s *Source) hasStandIn() bool  { return false }
 func (s *Source) ended()            {}

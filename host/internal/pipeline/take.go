@@ -61,14 +61,17 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 		}
 		return nil, t.sink.channel.status(err)
 	}
+	// The turn may have passed during the wait. A cursor in the transaction cannot be given back, though.
+	if t.events == 0 && !t.sink.seat.claim(t.changes != nil) {
+		t.tx.Rollback()
+		t.tx, t.waited = t.sink.channel.Begin(), true
+		return nil, nil
+	}
 	t.add(batch)
 	return batch, nil
 }
 
 func (t *takeTransaction) add(batch *abi.Batch) {
-	if t.events == 0 {
-		t.sink.seat.setBusy(true)
-	}
 	t.taken, t.events = append(t.taken, batch), t.events+batch.Len()
 	t.flow.Add(stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
 }
@@ -142,7 +145,7 @@ func (t *takeTransaction) Commit() (err error) {
 		err = t.sink.channel.status(t.tx.Commit(t.deadline))
 	}
 	taken := t.taken
-	if t.Rollback(false); err != nil {
+	if t.Rollback(); err != nil {
 		return err
 	}
 	t.observe(taken)
@@ -177,15 +180,13 @@ func (t *takeTransaction) stageRejected() error {
 	return t.letters.addSplit(t.env.Channel(c.DeadLetter), events.Letters(batch, c.ID, func(i int) string { return t.rejected[indexes[i]] }))
 }
 
-func (t *takeTransaction) Rollback(trapped bool) {
+func (t *takeTransaction) Rollback() {
 	t.letters.rollback()
 	t.tx.Rollback()
 	if len(t.taken) == 0 {
 		return
 	}
-	if trapped {
-		t.sink.crashedOn(t.taken[0].Position, t.events)
-	}
+	t.sink.undone = run{t.taken[0].Position, t.events}
 	t.taken = nil
-	t.sink.seat.setBusy(false)
+	t.sink.seat.release()
 }

@@ -70,9 +70,9 @@ func (h *handles) remove(handle int32) (closer io.Closer, known bool) {
 	return r, ok
 }
 
-func (h *handles) rollBackAll(trapped bool) {
+func (h *handles) rollBackAll() {
 	for handle, tx := range h.transactions {
-		tx.Rollback(trapped)
+		tx.Rollback()
 		delete(h.transactions, handle)
 	}
 }

@@ -88,7 +88,6 @@ type rig struct {
 	puts      []*abi.Batch
 	commitErr error
 	open      int // transactions
-	trapped   bool
 	resources int
 }
 
@@ -165,7 +164,7 @@ type fakeTransaction struct{ *rig }
 func (t fakeTransaction) Put(_ Client, b *abi.Batch) error { t.puts = append(t.puts, b); return nil }
 func (t fakeTransaction) Reject(int, string) error         { return nil }
 func (t fakeTransaction) SetCursor(string, []byte) error   { return nil }
-func (t fakeTransaction) Rollback(trapped bool)            { t.open--; t.trapped = trapped }
+func (t fakeTransaction) Rollback()                        { t.open-- }
 
 func (t fakeTransaction) Take(int, time.Duration) (*abi.Batch, error) { return batchOf("taken"), nil }
 

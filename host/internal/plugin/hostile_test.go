@@ -58,7 +58,7 @@ func TestNoSequenceOfCallsHarmsTheHost(t *testing.T) {
 			r.puts = nil
 			var in *Instance
 			end := func() {
-				in.handles.rollBackAll(true)
+				in.handles.rollBackAll()
 				in.Close()
 				if in = nil; r.open != 0 || r.resources != 0 {
 					rt.Fatalf("%d transactions and %d resources are left", r.open, r.resources)

@@ -155,8 +155,8 @@ func TestPutsKeepOnlyTheirEvents(t *testing.T) {
 	if len(r.puts) != 1 || string(r.puts[0].Data) != "kept" {
 		t.Errorf("the puts are %+v", r.puts)
 	}
-	if r.open != 0 || r.trapped {
-		t.Errorf("after the call, %d transactions are open; trapped: %v", r.open, r.trapped)
+	if r.open != 0 {
+		t.Errorf("after the call, %d transactions are open", r.open)
 	}
 }
 
@@ -165,8 +165,8 @@ func TestAFullCommitStaysOpen(t *testing.T) {
 	r := newRig(t, (&guest{kind: abi.Source, process: begin + times(2, want(abi.Full, commit)) + "unreachable"}).assemble(t))
 	r.commitErr = abi.Full
 	wantError(t, process(r.start(t)), "unreachable")
-	if r.open != 0 || !r.trapped {
-		t.Errorf("after the trap, %d transactions are open; trapped: %v", r.open, r.trapped)
+	if r.open != 0 {
+		t.Errorf("after the trap, %d transactions are open", r.open)
 	}
 }
 

@@ -152,7 +152,7 @@ func (in *Instance) call(export string, args ...uint64) (int32, error) {
 	in.answer, in.answerSize = in.answer[:0], 0
 	result, err := in.sandbox.Call(export, args...)
 	in.releaseBuffers()
-	in.handles.rollBackAll(err != nil)
+	in.handles.rollBackAll()
 	in.charge()
 	switch {
 	case err == nil && result >= 0:

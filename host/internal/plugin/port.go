@@ -29,8 +29,8 @@ type Transaction interface {
 	SetCursor(key string, value []byte) error
 	// Commit ends the transaction, except with abi.Full, abi.Throttled and abi.Stopping.
 	Commit() error
-	// Rollback is called for every transaction that has not ended. trapped says that the instance died with it open.
-	Rollback(trapped bool)
+	// Rollback is called for every transaction that has not ended.
+	Rollback()
 }
 
 // Client is where the events of a put came from.

@@ -132,7 +132,7 @@ func (in *Instance) rollback(args arguments) (int, error) {
 		return 0, refusal(abi.Invalid, "handle %d is not an open transaction", args.int32(0))
 	}
 	delete(in.handles.transactions, args.int32(0))
-	in.sandbox.Waiting(func() { tx.Rollback(false) })
+	in.sandbox.Waiting(tx.Rollback)
 	return 0, nil
 }
 

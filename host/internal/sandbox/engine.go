@@ -20,11 +20,12 @@ const HostModule = "flumewasm"
 
 // Config describes an Engine.
 type Config struct {
-	CacheDir  string // for compiled code; "" for none
-	MaxMemory int64  // of all guests together; 0 for no bound
-	MaxCalls  int    // calls of Shared instances that run at once; 0 for no bound
-	Imports   []Import
-	Logger    *zap.Logger
+	CacheDir       string // for compiled code; "" for none
+	MaxMemory      int64  // of all guests together; 0 for no bound
+	ReservedMemory int64  // the part of MaxMemory that Shared instances cannot have
+	MaxCalls       int    // calls of Shared instances that run at once; 0 for no bound
+	Imports        []Import
+	Logger         *zap.Logger
 }
 
 // Import is a host function. Func finds its parameters in stack and leaves its results there.
@@ -67,7 +68,7 @@ func NewEngine(config Config) (*Engine, error) {
 		programs:  map[[sha256.Size]byte]*program{},
 		instances: map[*Instance]struct{}{},
 	}
-	e.memory.limit = config.MaxMemory
+	e.memory.limit, e.memory.reserve = config.MaxMemory, config.ReservedMemory
 	if config.MaxCalls > 0 {
 		e.slots.held = make(chan struct{}, config.MaxCalls)
 	}

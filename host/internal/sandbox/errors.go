@@ -73,7 +73,8 @@ func namedFrames(trace string) []string {
 		// A guest's frame is ".name(params) results", with "$index" for no name. The host's begin with their module.
 		name, ok := strings.CutPrefix(strings.TrimSpace(line), ".")
 		end := strings.LastIndex(strings.TrimSuffix(name, ")"), "(")
-		if !ok || end <= 0 || name[0] == '$' || strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "wasm_pc_f_loop") {
+		if !ok || end <= 0 || name[0] == '$' || strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "wasm_pc_f_loop") ||
+			strings.Contains(name, "flumewasm_sdk_") {
 			continue
 		}
 		if name = name[:end]; len(frames) < most && !slices.Contains(frames, name) {

@@ -106,6 +106,7 @@ func (in *Instance) load() error {
 	if in.closed {
 		return errEngineClosed
 	}
+	in.memory.shared = in.limits.Shared
 	// wazero panics if it is refused the initial memory, so that is claimed first.
 	if err := in.memory.open(&in.engine.memory, in.limits.Memory, in.program.info.InitialMemory); err != nil {
 		return err

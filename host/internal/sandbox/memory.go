@@ -16,14 +16,19 @@ const (
 
 // memoryPool counts the memory of all guests.
 type memoryPool struct {
-	limit int64
-	used  atomic.Int64
+	limit   int64
+	reserve int64 // the part of limit that Shared instances cannot have
+	used    atomic.Int64
 }
 
-func (p *memoryPool) take(size int64) bool {
+func (p *memoryPool) take(size int64, shared bool) bool {
+	limit := p.limit
+	if shared {
+		limit -= p.reserve
+	}
 	for {
 		used := p.used.Load()
-		if p.limit > 0 && used+size > p.limit {
+		if p.limit > 0 && used+size > limit {
 			return false
 		}
 		if p.used.CompareAndSwap(used, used+size) {
@@ -38,6 +43,7 @@ func (p *memoryPool) take(size int64) bool {
 type memory struct {
 	pool     *memoryPool
 	limit    int64
+	shared   bool
 	reserved []byte
 	size     atomic.Int64
 	refusal  error // why growth last failed in this call
@@ -63,7 +69,7 @@ func (m *memory) grow(size int64) error {
 		return nil
 	case size > m.limit:
 		return fmt.Errorf("%w of %s: the guest had %s and asked for %s more", ErrMemory, formatSize(m.limit), formatSize(old), formatSize(size-old))
-	case !m.pool.take(size - old):
+	case !m.pool.take(size-old, m.shared):
 		return fmt.Errorf("%w of %s: the guest asked for %s more", ErrAgentMemory, formatSize(m.pool.limit), formatSize(size-old))
 	}
 	if err := unix.Mprotect(m.reserved[old:size], unix.PROT_READ|unix.PROT_WRITE); err != nil {
