@@ -17,11 +17,12 @@ type Batch struct {
 	overflow []byte
 	borrowed bool // raw.Data is the caller's, and the bytes behind it are too
 
-	buffer []byte // what the host sent: table, then data
-	table  []byte
-	keys   []storedKey
-	edited bool // some event was dropped or cloned
-	shared int  // header rows from here on belong to one event each
+	buffer  []byte // what the host sent: table, then data
+	table   []byte
+	keys    []storedKey
+	nextKey int  // the index of the one that is likely to be stored next
+	edited  bool // some event was dropped or cloned
+	shared  int  // header rows from here on belong to one event each
 
 	tx    int32 // of the take that filled the batch
 	first int32 // the number of its first event in that transaction
@@ -30,6 +31,7 @@ type Batch struct {
 type storedKey struct {
 	text string
 	span abi.Span
+	next int // the index of the following key, in a circle
 }
 
 const droppedBit = 1 << 31
@@ -121,12 +123,15 @@ func (b *Batch) storeKey(key string) abi.Span {
 	const remembered = 16
 	for i := range b.keys {
 		if b.keys[i].text == key {
+			b.nextKey = b.keys[i].next
 			return b.keys[i].span
 		}
 	}
 	span := store(b, key)
 	if len(b.keys) < remembered {
-		b.keys = append(b.keys, storedKey{key, span})
+		if b.keys = append(b.keys, storedKey{key, span, 0}); len(b.keys) > 1 {
+			b.keys[len(b.keys)-2].next = len(b.keys) - 1
+		}
 	}
 	return span
 }

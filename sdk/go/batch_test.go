@@ -61,8 +61,11 @@ var (
 func editAtRandom(t *rapid.T, b *sdk.Batch, model []modelEvent, kernel *sdk.Regex) []modelEvent {
 	i := rapid.IntRange(0, len(model)-1).Draw(t, "event")
 	e, m, key, text := b.Event(i), &model[i], someKey.Draw(t, "key"), someText.Draw(t, "text")
-	switch rapid.SampledFrom([]string{"set", "set", "delete", "delete", "body", "trim", "drop", "clone", "all", "default", "kernel"}).Draw(t, "edit") {
+	switch rapid.SampledFrom([]string{"set", "set", "set", "string", "delete", "delete", "body", "trim", "drop", "clone", "all", "default", "kernel"}).Draw(t, "edit") {
 	case "set":
+		e.SetHeader(key, []byte(text))
+		m.Headers[key] = text
+	case "string":
 		e.SetHeaderString(key, text)
 		m.Headers[key] = text
 	case "delete":

@@ -66,7 +66,20 @@ func asString(p []byte) string { return unsafe.String(unsafe.SliceData(p), len(p
 
 // SetHeader adds or replaces a header.
 func (e Event) SetHeader(key string, value []byte) {
-	e.addHeader(e.batch.storeKey(key), e.batch.store(value))
+	// Calls and jumps are dear in Wasm, so the usual case has few: keys come in the same order for each event.
+	b, row := e.batch, e.row()
+	if b.nextKey < len(b.keys) && len(b.overflow) == 0 && len(value) <= cap(b.raw.Data)-len(b.raw.Data) {
+		known, rows := &b.keys[b.nextKey], uint32(len(b.raw.Headers))
+		if unsafe.StringData(known.text) == unsafe.StringData(key) && len(known.text) == len(key) && (row.HeaderCount == 0 || row.FirstHeader+row.HeaderCount == rows) {
+			end := len(b.raw.Data)
+			b.raw.Headers = append(b.raw.Headers, abi.Header{Key: known.span, Value: abi.Span{Offset: uint32(end), Length: uint32(len(value))}})
+			row.FirstHeader, row.HeaderCount, b.nextKey = rows-row.HeaderCount, row.HeaderCount+1, known.next
+			b.raw.Data = b.raw.Data[:end+len(value)]
+			copy(b.raw.Data[end:], value)
+			return
+		}
+	}
+	e.addHeader(b.storeKey(key), b.store(value))
 }
 
 // SetHeaderString is SetHeader for a string.

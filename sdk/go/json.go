@@ -11,6 +11,7 @@ import (
 type JSON struct {
 	kernel  *Kernel
 	reasons []string
+	paths   int
 	objects Objects
 }
 
@@ -25,7 +26,7 @@ func NewJSON(paths ...string) (*JSON, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &JSON{kernel: kernel}
+	j := &JSON{kernel: kernel, paths: len(paths)}
 	for key, reason := range kernel.Info.All() {
 		if string(key) == "reason" {
 			j.reasons = append(j.reasons, string(reason))
@@ -42,7 +43,7 @@ func (j *JSON) Parse(b *Batch) (*Objects, error) {
 	}
 	values := 4 + 4*jsonRowWords*word(result, 0)
 	o := &j.objects
-	*o = Objects{data: b.raw.Data, events: result[4:values], values: result[values:], reasons: j.reasons}
+	*o = Objects{data: b.raw.Data, events: result[4:values], values: result[values:], reasons: j.reasons, paths: j.paths}
 	o.texts = o.values[4*jsonRowWords*o.firstValue(word(result, 0)):]
 	return o, nil
 }
@@ -74,6 +75,7 @@ type Objects struct {
 	data                  []byte
 	events, values, texts []byte
 	reasons               []string
+	paths                 int
 }
 
 // Valid reports whether an event's body is a JSON object.
@@ -90,10 +92,17 @@ func (o *Objects) Err(event int) error {
 
 // Field returns an event's value for one of the paths given to NewJSON. A body that is not valid has none.
 func (o *Objects) Field(event, path int) JSONValue {
-	if !o.Valid(event) {
+	row := (*[4 * jsonRowWords]byte)(o.events[4*jsonRowWords*event:])
+	if word(row[:], 0) != 0 {
 		return JSONValue{}
 	}
-	return o.value(o.firstValue(event) + path)
+	// As value does, with no call and no jump in the usual case: they are dear in Wasm.
+	i := word(row[:], 2) - o.paths + path
+	v := (*[4 * jsonRowWords]byte)(o.values[4*jsonRowWords*i:])
+	if start, end := word(v[:], 1), word(v[:], 1)+word(v[:], 2); start < len(o.data) && v[0] != 0 {
+		return JSONValue{JSONKind(v[0]), o.data[start:end:end]}
+	}
+	return o.value(i)
 }
 
 // Members yields an event's keys and values in the order written, when NewJSON was given no path.
