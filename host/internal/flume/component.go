@@ -221,6 +221,7 @@ func (c *component) finish() {
 		for _, remark := range unique(p.remarks) {
 			c.warn(p, "%s", remark)
 		}
+		p.remarks = nil
 		hint := options.Suggest(p.name, c.asked)
 		switch {
 		case p.used:

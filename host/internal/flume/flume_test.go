@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,6 +107,13 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		if got, _ := mustImport(t, text, ""); got != want {
 			t.Errorf("%s: %s", name, cmp.Diff(want, got))
 		}
+	}
+}
+
+func TestQuotesAreNamedAsTheCause(t *testing.T) {
+	_, warnings := mustImport(t, "a.sinks = k\na.sinks.k.type = 'null'", "")
+	if want := (Warning{2, "a.sinks.k.type = 'null': as in Flume, the quotes are a part of the value."}); !slices.Contains(warnings, want) {
+		t.Errorf("got %v", warnings)
 	}
 }
 

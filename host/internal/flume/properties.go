@@ -34,6 +34,7 @@ type property struct {
 var (
 	lineEnds     = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	escapes      = regexp.MustCompile(`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\.`)
+	quotedWord   = regexp.MustCompile(`^(?:"[^"]*"|'[^']*')$`)
 	likelySecret = regexp.MustCompile(`(?i)passw|secret|token|jaas|credential|://[^/\s]*:[^/\s]*@`)
 )
 
@@ -117,6 +118,9 @@ func readEntry(entry string) (*property, error) {
 			return nil, errors.New("it has a private-use character, from U+F0000 on")
 		}
 		p.key, p.name, p.written = key, key, strings.TrimSpace(value)
+		if quotedWord.MatchString(p.written) {
+			p.remarks = append(p.remarks, "as in Flume, the quotes are a part of the value")
+		}
 		return p, nil
 	}
 	return nil, nil

@@ -74,6 +74,7 @@ func (c *component) convertAs(converters map[string]converter, absent string) bo
 	}
 	c.kind, c.disabled = "", true
 	c.listUnused()
+	c.finish()
 	return false
 }
 

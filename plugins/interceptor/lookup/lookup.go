@@ -57,6 +57,13 @@ func (l *interceptor) Configure() error {
 	return sdk.OptionError("table", err)
 }
 
+func (l *interceptor) Start() error {
+	if len(l.table.rows) == 0 {
+		sdk.Warn("the table names its columns but has no rows, so no event will be found in it")
+	}
+	return nil
+}
+
 func (l *interceptor) InterceptBatch(b *sdk.Batch) error {
 	missed := 0
 	for i := range b.Len() {

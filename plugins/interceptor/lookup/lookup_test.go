@@ -69,6 +69,11 @@ func TestOptions(t *testing.T) {
 	expect.Same(t, plugin.Counters["missed"], 1)
 }
 
+func TestATableWithNoRowsIsReported(t *testing.T) {
+	expect.Same(t, sdktest.NewInterceptor(t, "lookup", sdktest.Options{"table": "host,team\n", "header": "host"}).Logs,
+		[]string{"warn: the table names its columns but has no rows, so no event will be found in it"})
+}
+
 func TestADoubtfulTableIsRefusedWithItsLine(t *testing.T) {
 	cases := map[string]sdktest.Options{`columns: the table has no column "tema"`: {"table": hosts, "header": "host", "columns": "tema"}}
 	for want, table := range map[string]string{
