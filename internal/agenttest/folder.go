@@ -39,6 +39,14 @@ func (f *Folder) Write(name, content string) {
 	f.must(os.WriteFile(f.Path(name), []byte(content), 0o644))
 }
 
+// Copy writes a file from outside the folder to name.
+func (f *Folder) Copy(from, name string) {
+	f.t.Helper()
+	content, err := os.ReadFile(from)
+	f.must(err)
+	f.Write(name, string(content))
+}
+
 // Append adds to a file, which it makes if need be.
 func (f *Folder) Append(name, content string) {
 	f.t.Helper()
