@@ -12,21 +12,20 @@ type channel struct {
 	hostHeaders []string // that the paths of its sinks need
 }
 
-var channelTypes = map[string]converter{"memory": memoryChannel, "file": fileChannel, "spillablememory": spillableChannel}
+var channelTypes = map[string]converter{"memory": memoryChannel, "file": fileChannel, "spillablememory": spillableChannel, "kafka": kafkaChannel}
 
 // convertChannel always gives a channel, so that the sources and sinks around it can stay.
-func (a *agent) convertChannel(c *component) *block {
+func (a *agent) convertChannel(c *component) []*block {
 	c.open("channel")
-	if name := typeName(c.get("type", "")); channelTypes[name] != nil {
-		c.convertAs(channelTypes, "")
-	} else {
-		c.become("file")
-		c.warn(c.find("type"), "there is no such type of channel here, so a file channel stands in; it starts empty and is not shared with other agents")
-		c.listUnused()
-	}
 	a.channels[c.name] = &channel{link: c.link()}
-	c.finish()
-	return c.block
+	c.convertAs(channelTypes, "")
+	if c.finish(); !c.disabled {
+		return []*block{c.block}
+	}
+	converted := c.block
+	c.block = &block{kind: "channel", labels: []string{"file", c.labels[1]}}
+	c.warn(nil, "a file channel stands in, which starts empty and is not shared with other agents")
+	return []*block{converted, c.block}
 }
 
 // channelsOf resolves a list of channels' names.

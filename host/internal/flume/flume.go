@@ -104,7 +104,7 @@ func chooseAgent(agents []string, name string) (string, error) {
 func (a *agent) convert(top *component) {
 	var sources, channels, sinks, groups []*block
 	for _, c := range top.members("channels") {
-		channels = append(channels, a.convertChannel(c))
+		channels = append(channels, a.convertChannel(c)...)
 	}
 	for _, c := range top.members("sinks") {
 		sinks = append(sinks, a.convertSink(c))

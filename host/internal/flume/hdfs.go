@@ -63,7 +63,7 @@ func hdfsCompression(c *component) (compression, extension string) {
 
 func hdfsRolling(c *component) {
 	c.setOr(asPeriod, "hdfs.rollInterval", "roll_interval", "30s")
-	if c.get("hdfs.rollSize", "") != "0" {
+	if !isZero(c.get("hdfs.rollSize", "")) {
 		c.setOr(asBytes(1, maxBytes), "hdfs.rollSize", "roll_size", "1KiB")
 	}
 	c.setOr(asCount, "hdfs.rollCount", "roll_count", int64(10))

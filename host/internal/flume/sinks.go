@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/flumewasm/flumewasm/abi/kernel"
@@ -105,9 +106,15 @@ func fileRollSink(c *component) {
 
 // setOr is rename for a property whose default in Flume is not ours.
 func (c *component) setOr(convert format, name, option string, absent any) {
-	if c.rename(convert, name, option); c.option(option) == nil && c.get(name, "") != "0" {
+	if c.rename(convert, name, option); c.option(option) == nil && !isZero(c.get(name, "")) {
 		c.set(option, absent)
 	}
+}
+
+// isZero reports whether a number turns its feature off.
+func isZero(text string) bool {
+	n, err := strconv.Atoi(text)
+	return err == nil && n <= 0
 }
 
 func serializer(c *component, name string) {

@@ -13,9 +13,11 @@ channel "file" "c1" {
   checkpoint_dir = "/var/flume/c1/flumewasm-checkpoint"
 }
 
-# WARNING: a1.channels.c2.type = jdbc: there is no such type of channel here, so a file channel stands in; it
-#   starts empty and is not shared with other agents.
+# WARNING: a1.channels.c2.type = jdbc: the channel is left out: it has no equivalent; the file channel is the
+#   durable one.
 #   a1.channels.c2.db.password = (hidden)
+
+# WARNING: c2: a file channel stands in, which starts empty and is not shared with other agents.
 channel "file" "c2" {}
 
 channel "memory" "c3" {
