@@ -1,7 +1,6 @@
 package records
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -31,7 +30,8 @@ type assembly struct {
 	open                  [streamCount]joiner
 	arena                 []byte // the bodies of joined records
 	scratch, out          sdk.Batch
-	digits                []byte
+	clock                 clock
+	millis, offset        number
 }
 
 func newAssembly(options *Options) (a *assembly, err error) {
@@ -87,19 +87,22 @@ func (a *assembly) unwrap(r *Reader, s *split, p *Position) error {
 	if err != nil {
 		return err
 	}
-	a.lines = a.lines[:0]
-	start := s.start
+	a.lines = slices.Grow(a.lines[:0], texts.Len())[:texts.Len()]
+	start, kept, cri := s.start, 0, a.Format == "cri"
 	for i := range texts.Len() {
-		l := record{body: texts.Event(i).Body(), start: start, end: s.end(i + 1), truncated: s.after == lineCut}
+		l := &a.lines[kept]
+		l.body, l.start, l.end = texts.Event(i).Body(), start, s.end(i+1)
+		l.stream, l.partial, l.truncated = noStream, false, s.after == lineCut
 		if objects != nil {
-			l.unwrapDocker(objects, i)
-		} else if a.Format == "cri" {
-			l.unwrapCRI()
+			l.unwrapDocker(&a.clock, objects, i)
+		} else if cri {
+			l.unwrapCRI(&a.clock)
 		}
 		if start = l.end; l.start >= p.streams[l.stream].done {
-			a.lines = append(a.lines, l)
+			kept++
 		}
 	}
+	a.lines = a.lines[:kept]
 	return nil
 }
 
@@ -126,81 +129,6 @@ func (r *Reader) release(step *Step, s *split) (due release) {
 	return due
 }
 
-// join returns the complete records, in the order of their ends.
-func (a *assembly) join(p *Position, due release) (records []record, err error) {
-	a.arena = a.arena[:0]
-	records = a.joinPieces(p, due.pieces)
-	if a.pattern != nil {
-		records, err = a.joinLines(records, due.lines)
-	}
-	if a.Format != "text" {
-		slices.SortFunc(records, func(x, y record) int { return cmp.Compare(x.end, y.end) })
-	}
-	return records, err
-}
-
-func (a *assembly) joinPieces(p *Position, due [streamCount]bool) []record {
-	var cut [streamCount]bool
-	for i := range cut {
-		cut[i], a.open[i].parts = p.streams[i].cut, 0
-	}
-	out, longest := a.whole[:0], int(a.MaxLineLength)
-	for i := range a.lines {
-		l := &a.lines[i]
-		open := &a.open[l.stream]
-		open.add(l, "")
-		switch {
-		case cut[l.stream]:
-			open.dropped = true
-		case len(open.body) > longest || l.truncated:
-			open.body, open.truncated = shorten(open.body, longest), true
-		case l.partial:
-			continue
-		}
-		cut[l.stream] = l.partial
-		out = append(out, open.close(&a.arena))
-	}
-	a.whole = a.closeDue(out, due)
-	return a.whole
-}
-
-func (a *assembly) joinLines(lines []record, due [streamCount]bool) ([]record, error) {
-	a.scratch.Reset()
-	for i := range lines {
-		a.scratch.Add(lines[i].body)
-	}
-	matches, err := a.pattern.Test(&a.scratch)
-	if err != nil {
-		return nil, err
-	}
-	out := a.grouped[:0]
-	for i := range lines {
-		l := &lines[i]
-		open := &a.open[l.stream]
-		alone := l.truncated || l.dropped || l.stream == noStream && a.Format != "text"
-		fits := len(open.body)+1+len(l.body) <= int(a.MaxLineLength)
-		if open.parts > 0 && (alone || !fits || (matches[i] != 0) != a.continues) {
-			out = append(out, open.close(&a.arena))
-		}
-		if open.add(l, "\n"); alone || open.parts >= a.Multiline.MaxLines {
-			out = append(out, open.close(&a.arena))
-		}
-	}
-	a.grouped = a.closeDue(out, due)
-	return a.grouped, nil
-}
-
-// closeDue forgets the other open records, whose lines will be read again.
-func (a *assembly) closeDue(out []record, due [streamCount]bool) []record {
-	for i := range a.open {
-		if open := &a.open[i]; open.parts > 0 && due[i] {
-			out = append(out, open.close(&a.arena))
-		}
-		a.open[i].parts = 0
-	}
-	return out
-}
-
 // emit returns how many records it took.
 func (a *assembly) emit(step *Step, records []record, limit int) int {
 	a.out.Reset()
@@ -222,7 +150,7 @@ func (a *assembly) emit(step *Step, records []record, limit int) int {
 func (a *assembly) describe(step *Step, e sdk.Event, l *record) {
 	if l.stream != noStream {
 		e.SetHeaderString("stream", streamNames[l.stream])
-		a.setNumber(e, "timestamp", l.millis)
+		e.SetHeader("timestamp", a.millis.text(l.millis))
 	} else if a.Format != "text" {
 		flag(e, headerMalformed, &step.malformed)
 	}
@@ -232,39 +160,19 @@ func (a *assembly) describe(step *Step, e sdk.Event, l *record) {
 		flag(e, headerPartial, &step.partial)
 	}
 	if a.ByteOffsetHeader {
-		a.setNumber(e, "byteoffset", l.start)
+		e.SetHeader("byteoffset", a.offset.text(l.start))
 	}
 }
 
-func (a *assembly) setNumber(e sdk.Event, key string, n int64) {
-	a.digits = strconv.AppendInt(a.digits[:0], n, 10)
-	e.SetHeader(key, a.digits)
+// number keeps the digits of the last value, as neighbours often have the same.
+type number struct {
+	value  int64
+	digits []byte
 }
 
-// joiner is a record that is being put together. One of a single part is never copied.
-type joiner struct {
-	record
-	parts  int
-	buffer []byte
-}
-
-func (j *joiner) add(l *record, separator string) {
-	if j.parts++; j.parts == 1 {
-		j.record = *l
-		return
+func (n *number) text(value int64) []byte {
+	if value != n.value || n.digits == nil {
+		n.value, n.digits = value, strconv.AppendInt(n.digits[:0], value, 10)
 	}
-	if j.parts == 2 {
-		j.buffer = append(j.buffer[:0], j.body...)
-	}
-	j.buffer = append(append(j.buffer, separator...), l.body...)
-	j.body, j.end, j.partial = j.buffer, l.end, l.partial
-}
-
-func (j *joiner) close(arena *[]byte) record {
-	if j.parts > 1 {
-		*arena = append(*arena, j.body...)
-		j.body = (*arena)[len(*arena)-len(j.body):]
-	}
-	j.parts = 0
-	return j.record
+	return n.digits
 }

@@ -19,49 +19,92 @@ const (
 
 var streamNames = [streamCount]string{"", "stdout", "stderr"}
 
-// setOrigin leaves the record in noStream unless both fields make sense.
-func (l *record) setOrigin(name, stamp []byte) bool {
-	var at time.Time
-	if at.UnmarshalText(stamp) != nil {
-		return false
+func streamNamed(name []byte) stream {
+	switch string(name) {
+	case "stdout":
+		return stdout
+	case "stderr":
+		return stderr
 	}
-	for s := stdout; s < streamCount; s++ {
-		if string(name) == streamNames[s] {
-			l.stream, l.millis = s, at.UnixMilli()
+	return noStream
+}
+
+// clock reads RFC 3339 times. Parsing is slow in a guest, so it is done once for each second.
+type clock struct {
+	second, zone string
+	millis       int64 // at the start of that second
+}
+
+const secondLength = len("2006-01-02T15:04:05")
+
+// read returns the time at the start of text, and its length, which is 0 when there is none.
+func (c *clock) read(text []byte) (millis int64, length int) {
+	if len(text) <= secondLength {
+		return 0, 0
+	}
+	zone := secondLength
+	if text[zone] == '.' {
+		worth := int64(100)
+		for zone++; zone < len(text) && text[zone]-'0' <= 9; zone++ {
+			millis, worth = millis+worth*int64(text[zone]-'0'), worth/10
 		}
 	}
-	return l.stream != noStream
+	switch {
+	case zone == len(text) || zone == secondLength+1:
+		return 0, 0
+	case text[zone] == 'Z':
+		length = zone + 1
+	case (text[zone] == '+' || text[zone] == '-') && zone+len("+07:00") <= len(text):
+		length = zone + len("+07:00")
+	default:
+		return 0, 0
+	}
+	if string(text[:secondLength]) != c.second || string(text[zone:length]) != c.zone {
+		second, zone := string(text[:secondLength]), string(text[zone:length])
+		at, err := time.Parse(time.RFC3339, second+zone)
+		if err != nil {
+			return 0, 0
+		}
+		*c = clock{second, zone, at.UnixMilli()}
+	}
+	return c.millis + millis, length
 }
 
 // unwrapCRI reads "time stream tags text", where the first tag is P for a piece or F for a line's last one.
-func (l *record) unwrapCRI() {
-	stamp, rest := cutAt(l.body, ' ')
-	name, rest := cutAt(rest, ' ')
-	tags, text := cutAt(rest, ' ')
-	tag, _ := cutAt(tags, ':')
-	if (string(tag) == "P" || string(tag) == "F") && l.setOrigin(name, stamp) {
-		l.body, l.partial = text, tag[0] == 'P'
+// Like unwrapDocker, it leaves a line in another format as it is.
+func (l *record) unwrapCRI(c *clock) {
+	millis, length := c.read(l.body)
+	rest := l.body[length:]
+	if length == 0 || len(rest) < len(" stdout F") || rest[0] != ' ' || rest[7] != ' ' {
+		return
 	}
-}
-
-func cutAt(p []byte, separator byte) (before, after []byte) {
-	if i := bytes.IndexByte(p, separator); i >= 0 {
-		return p[:i], p[i+1:]
+	from, tag, text := streamNamed(rest[1:7]), rest[8], rest[9:]
+	switch {
+	case from == noStream || tag != 'P' && tag != 'F':
+		return
+	case len(text) == 0:
+	case text[0] == ' ':
+		text = text[1:]
+	case text[0] == ':':
+		_, text, _ = bytes.Cut(text, []byte{' '})
+	default:
+		return
 	}
-	return p, nil
+	l.body, l.stream, l.millis, l.partial = text, from, millis, tag == 'P'
 }
 
 func newDockerParser() (*sdk.JSON, error) { return sdk.NewJSON("log", "stream", "time") }
 
 // unwrapDocker reads the json-file format, where only the last piece of a line ends in LF.
-func (l *record) unwrapDocker(objects *sdk.Objects, i int) {
-	log := objects.Field(i, 0)
-	if log.Kind != sdk.JSONString || !l.setOrigin(objects.Field(i, 1).Text, objects.Field(i, 2).Text) {
+func (l *record) unwrapDocker(c *clock, objects *sdk.Objects, i int) {
+	log, from, stamp := objects.Field(i, 0), streamNamed(objects.Field(i, 1).Text), objects.Field(i, 2).Text
+	millis, length := c.read(stamp)
+	if log.Kind != sdk.JSONString || from == noStream || length == 0 || length < len(stamp) {
 		return
 	}
 	text, ended := bytes.CutSuffix(log.Text, []byte{'\n'})
 	if ended {
 		text = bytes.TrimSuffix(text, []byte{'\r'})
 	}
-	l.body, l.partial = text, !ended
+	l.body, l.stream, l.millis, l.partial = text, from, millis, !ended
 }

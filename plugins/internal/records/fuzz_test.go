@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -105,5 +106,24 @@ func FuzzEntry(f *testing.F) {
 			t.Fatalf("%+v came back as %+v", e, again)
 		}
 		_, _ = newFeed(t, optionsOf(uint8(e.Inode))).Next(input, e.Position, 10, e.Done)
+	})
+}
+
+func FuzzClock(f *testing.F) {
+	f.Add("2024-01-31T10:00:00.123456789Z", "2024-01-31T10:00:00.9Z")
+	f.Add("2024-01-31T10:00:00Z", "2024-01-31T10:00:00+01:00")
+	f.Add("1969-12-31T23:59:59.5-07:00", "2024-02-31T10:00:00.Z")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		var c clock
+		for _, stamp := range []string{first, second} {
+			millis, length := c.read([]byte(stamp))
+			want, err := time.Parse(time.RFC3339, stamp[:length])
+			if length > 0 && (err != nil || millis != want.UnixMilli()) {
+				t.Fatalf("%q gave %d, want %v, %v", stamp, millis, want, err)
+			}
+			if at, err := time.Parse(time.RFC3339, stamp); err == nil && at.Format(time.RFC3339Nano) == stamp && length != len(stamp) {
+				t.Fatalf("%q was not read", stamp)
+			}
+		}
 	})
 }
