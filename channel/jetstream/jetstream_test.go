@@ -206,3 +206,9 @@ func TestOpenNamesTheCause(t *testing.T) {
 		opener.Refuses(t, config, time.Minute, problem)
 	}
 }
+
+func BenchmarkThroughput(b *testing.B) {
+	servers := natscluster.New(b, 3, "")
+	servers.API()
+	remotetest.Throughput(b, open(b, newStream(servers)))
+}

@@ -29,23 +29,23 @@ type brokers struct {
 }
 
 // newBrokers returns the cluster that KAFKA_BROKERS names, or else a fake one.
-func newBrokers(t *testing.T) *brokers {
+func newBrokers(t testing.TB) *brokers {
 	if servers := os.Getenv("KAFKA_BROKERS"); servers != "" {
-		t.Parallel()
+		parallel(t)
 		return &brokers{servers: strings.Split(servers, ",")}
 	}
 	return fakeBrokers(t)
 }
 
-func fakeBrokers(t *testing.T, options ...kfake.Opt) *brokers {
-	t.Parallel()
+func fakeBrokers(t testing.TB, options ...kfake.Opt) *brokers {
+	parallel(t)
 	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(3))...)
 	must(t, err)
 	t.Cleanup(cluster.Close)
 	return &brokers{cluster, cluster.ListenAddrs()}
 }
 
-func (b *brokers) client(t *testing.T, options ...kgo.Opt) *kgo.Client {
+func (b *brokers) client(t testing.TB, options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.servers...))...)
 	must(t, err)
 	t.Cleanup(client.Close)
@@ -58,7 +58,7 @@ func (b *brokers) config(topic string) Config {
 	return config
 }
 
-func (b *brokers) newTopic(t *testing.T, partitions int32, settings map[string]*string) Config {
+func (b *brokers) newTopic(t testing.TB, partitions int32, settings map[string]*string) Config {
 	admin, topic := kadm.NewClient(b.client(t)), "flumewasm-test-"+rand.Text()
 	_, err := admin.CreateTopic(t.Context(), partitions, -1, settings, topic)
 	must(t, err)
@@ -69,4 +69,15 @@ func (b *brokers) newTopic(t *testing.T, partitions int32, settings map[string]*
 		})
 	}
 	return b.config(topic)
+}
+
+func parallel(t testing.TB) {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+}
+
+// BenchmarkThroughput measures only the client unless KAFKA_BROKERS is set.
+func BenchmarkThroughput(b *testing.B) {
+	remotetest.Throughput(b, open(b, newBrokers(b).newTopic(b, 6, nil)))
 }

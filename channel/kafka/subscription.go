@@ -88,9 +88,10 @@ func (s *subscription) Fetch(ctx context.Context) (err error) {
 	defer s.client.AllowRebalance()
 	fetches := s.client.PollFetches(ctx)
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		var loss *kgo.ErrDataLoss
 		switch {
-		case errors.As(p.Err, new(*kgo.ErrDataLoss)):
-			s.Logger.Error("the brokers have lost records; check min.insync.replicas and unclean.leader.election.enable", zap.Error(p.Err))
+		case errors.As(p.Err, &loss):
+			s.rewind(loss)
 		case errors.As(p.Err, new(*kgo.ErrGroupSession)) && passes(p.Err):
 			s.Logger.Info("joining the group again", zap.Error(p.Err))
 		case p.Err != nil:
@@ -101,6 +102,16 @@ func (s *subscription) Fetch(ctx context.Context) (err error) {
 		}
 	})
 	return err
+}
+
+// rewind keeps the group's offset from passing the records that will replace lost ones.
+func (s *subscription) rewind(loss *kgo.ErrDataLoss) {
+	s.Logger.Error("the brokers have lost records, and earlier ones may come again; check min.insync.replicas and unclean.leader.election.enable", zap.Error(loss))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.partitions[loss.Partition]; p != nil && loss.ResetTo >= 0 {
+		p.fetched = min(p.fetched, loss.ResetTo)
+	}
 }
 
 func (s *subscription) receive(fetched kgo.FetchPartition) {

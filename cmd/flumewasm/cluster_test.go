@@ -142,7 +142,8 @@ func TestClusterOnJetStreamLosesItsLeaderAndAnAgent(t *testing.T) {
 	clusterSurvives(t, clusterConfig(t, "jetstream.hcl", servers.Servers, "logs"), func() { servers.Kill(servers.Leader("logs")) })
 }
 
-// On the real cluster that KAFKA_BROKERS names, no broker is removed.
+// On the real cluster that KAFKA_BROKERS names, no broker is removed. The fake one causes more duplicates than Kafka would:
+// its new leader cannot say where the last one's log ended, so the agents read that partition from its start.
 func TestClusterOnKafkaLosesABrokerAndAnAgent(t *testing.T) {
 	t.Parallel()
 	must := func(err error) {

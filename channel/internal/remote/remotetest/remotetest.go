@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
@@ -25,7 +28,7 @@ const Weaknesses = channeltest.Unbounded | channeltest.InexactStats | channeltes
 type Opener[Config any] func(context.Context, Config) (channel.Channel, error)
 
 // Open returns a channel that the test's end closes.
-func (open Opener[Config]) Open(t *testing.T, config Config) channel.Channel {
+func (open Opener[Config]) Open(t testing.TB, config Config) channel.Channel {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), agenttest.Patience)
 	defer cancel()
@@ -146,6 +149,35 @@ func Drain(t *testing.T, channels ...channel.Channel) (bodies []string) {
 	})
 	slices.Sort(bodies)
 	return bodies
+}
+
+// Throughput has four sources and a sink move batches of 1,000 events of 200 bytes.
+func Throughput(b *testing.B, c channel.Channel) {
+	const sources, commits, events = 4, 50, 1000
+	batch := channeltest.Batch(slices.Repeat([]string{strings.Repeat("x", 200)}, events)...)
+	for b.Loop() {
+		group, ctx := errgroup.WithContext(b.Context())
+		for range sources {
+			group.Go(func() (err error) {
+				for i := 0; i < commits && err == nil; i++ {
+					tx := c.Begin()
+					err = errors.Join(tx.Put(batch), tx.Commit(ctx))
+				}
+				return err
+			})
+		}
+		goal := c.Stats().Taken + sources*commits*events
+		for ctx.Err() == nil && c.Stats().Taken < goal {
+			tx := c.Begin()
+			taken, err := tx.Take(ctx, channel.Limit{Events: 10 * events, Wait: time.Second})
+			for taken != nil { // as a sink does, until the transaction is full or nothing waits
+				taken, err = tx.Take(ctx, channel.Limit{Events: 10 * events})
+			}
+			Must(b, errors.Join(err, tx.Commit(ctx)))
+		}
+		Must(b, group.Wait())
+	}
+	b.ReportMetric(float64(b.N*sources*commits*events)/b.Elapsed().Seconds(), "events/s")
 }
 
 // TLS returns the configs of a server on loopback and of a client that trusts it.
