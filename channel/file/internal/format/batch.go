@@ -79,10 +79,10 @@ func (e *spanEncoder) span(s, before abi.Span) {
 	case s == before:
 		e.table = append(e.table, spanRepeat)
 	case s.Offset == e.next:
-		e.table = binary.AppendUvarint(e.table, uint64(s.Length)<<2|spanNext)
+		e.table = binary.AppendUvarint(e.table, uint64(s.Length)<<2+spanNext)
 		e.next += s.Length
 	default:
-		e.table = appendNumbers(e.table, uint64(s.Length)<<2|spanAt, uint64(s.Offset))
+		e.table = appendNumbers(e.table, uint64(s.Length)<<2+spanAt, uint64(s.Offset))
 	}
 }
 

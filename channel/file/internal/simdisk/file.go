@@ -1,6 +1,7 @@
 package simdisk
 
 import (
+	"errors"
 	"bytes"
 	"io"
 	"syscall"
@@ -79,10 +80,10 @@ func (f *file) Truncate(size int64) error {
 
 func (f *file) Sync() error {
 	return f.do(Sync, func(err error) error {
-		switch err { //nolint:errorlint // never wrapped
-		case Skip:
+		switch {
+		case errors.Is(err, Skip):
 			return err
-		case nil:
+		case err == nil:
 			f.node.durable = f.node.settled(f.disk.random, keepAll)
 		default:
 			f.node.durable = f.node.settled(f.disk.random, f.disk.random.IntN(4))
