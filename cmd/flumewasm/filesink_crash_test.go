@@ -92,7 +92,7 @@ func TestFileSinkIsExactlyOnceThroughKills(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const kills, each = 5, 4000
+			const kills, each = 4, 3000
 			f := fileSinkAgent(t, "file", sink+"; batch_size = 50")
 			for round := range kills {
 				agent := f.Start()

@@ -89,7 +89,9 @@ func TestFileSinkLayouts(t *testing.T) {
 			t.Parallel()
 			f := fileSinkAgent(t, "memory", c.sink)
 			fileSinkSpool(t, f, c.lines...)
-			f.Once()
+			if log := f.Once().Log(); strings.Contains(log, "WARN") {
+				t.Error("a sound config gave a warning")
+			}
 			fileSinkHolds(t, f, c.glob, c.want...)
 		})
 	}
@@ -239,4 +241,6 @@ func TestFileSinkNamesAnOutputThatItCannotWrite(t *testing.T) {
 	f.Run("run", "--once").Fails("out is a file, where a folder is needed")
 	f = fileSinkAgent(t, "file", `path = "agent.hcl"`)
 	f.Run("run", "--once").Fails("the agent's own files")
+	f = fileSinkAgent(t, "file", `path = "/dev/null"; roll_count = 1`)
+	f.Run("run", "--once").Fails("is a device, which cannot roll")
 }

@@ -84,8 +84,10 @@ func (s *sink) Start() error {
 	if final, inUse := s.Path.Rolled("", 0); !s.rolls() && inUse != final && inUse != final+".tmp" {
 		sdk.Warn("in_use_prefix and in_use_suffix mark only files that roll: set roll_size, roll_count, roll_interval or idle_timeout")
 	}
-	if info, err := s.Path.Stat(s.Path.Pattern()); err == nil && info.Stream && s.rolls() {
-		return errors.New(s.shown(info.Name) + " is a device, which cannot roll: remove the roll options")
+	if name := s.Path.Pattern(); s.rolls() && !strings.ContainsAny(name, "%{") {
+		if info, err := s.Path.Stat(name); err == nil && info.Stream {
+			return errors.New(s.shown(name) + " is a device, which cannot roll: remove the roll options")
+		}
 	}
 	return s.recover()
 }
