@@ -29,7 +29,9 @@ func tenantBlock(name, options string) string {
 	return fmt.Sprintf("tenant %q {\n%s\n}\n", name, options)
 }
 
-func suffixed(suffix string) string { return fmt.Sprintf("interceptor \"moody\" { suffix = %q }", suffix) }
+func suffixed(suffix string) string {
+	return fmt.Sprintf("interceptor \"moody\" { suffix = %q }", suffix)
+}
 
 func TestTenantsByHeaderGetTheirOwnInterceptors(t *testing.T) {
 	t.Parallel()
@@ -183,7 +185,9 @@ func TestTenantExample(t *testing.T) {
 
 	p := f.Spawn("run", "--watch")
 	p.WaitLog("agent started")
-	post := func(token, body string) { agenttest.Contains(t, httpPost(netAddress(t, p, "ingest"), token, body), "200|") }
+	post := func(token, body string) {
+		agenttest.Contains(t, httpPost(netAddress(t, p, "ingest"), token, body), "200|")
+	}
 	post("shop-demo", `{"body":"203.0.113.9 GET /cart"}`)
 	post("billing-demo", `{"body":"not JSON"}`)
 	agenttest.Contains(t, f.WaitLines("data/out/shop.json", 1)[0], `"body":"203.0.0.0 GET /cart"`)

@@ -41,9 +41,12 @@ func Main(m *testing.M) int {
 func Binary() string { return filepath.Join(scratch, "flumewasm") }
 
 func command(dir string, args ...string) *exec.Cmd {
-	cmd := &exec.Cmd{Path: Binary(), Args: append([]string{"flumewasm"}, args...), Dir: dir}
-	cmd.Env = append(os.Environ(), "FLUMEWASM_CACHE_DIR="+filepath.Join(scratch, "cache"))
-	return cmd
+	return &exec.Cmd{Path: Binary(), Args: append([]string{"flumewasm"}, args...), Dir: dir, Env: Environment()}
+}
+
+// Environment returns the command's, which shares a compilation cache among the tests.
+func Environment() []string {
+	return append(os.Environ(), "FLUMEWASM_CACHE_DIR="+filepath.Join(scratch, "cache"))
 }
 
 // Eventually waits until condition holds, and fails the test when it never does.

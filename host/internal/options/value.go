@@ -1,6 +1,9 @@
 package options
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -35,7 +38,7 @@ func (d *Decoder) values(o *abi.Option, shape abi.Shape, e expression) (values [
 	}
 	text, problem := textOf(o, e.value)
 	if problem != "" {
-		d.Errorf(e.at, "Invalid "+o.Name, "%s.", problem)
+		d.Errorf(e.at, "Invalid "+o.Name, "%s", strings.Replace(problem+".", "?.", "?", 1))
 		return nil
 	}
 	return []*Value{{Text: text, Range: e.at}}
@@ -98,6 +101,9 @@ func textOf(o *abi.Option, value cty.Value) (text, problem string) {
 		return "", "It takes a single " + string(o.Type) + ", not a list, map or reference"
 	}
 	if text, err = o.Parse(value.AsString()); err != nil {
+		if meant := closest(value.AsString(), o.Choices); meant != "" && o.Type == abi.TypeString {
+			return "", fmt.Sprintf("%v. Did you mean %q?", err, meant)
+		}
 		return "", err.Error()
 	}
 	return text, ""

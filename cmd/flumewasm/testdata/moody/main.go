@@ -16,8 +16,9 @@ func init() {
 func main() {}
 
 type interceptor struct {
-	Suffix   string `option:"suffix"`
-	MaxBatch int    `option:"max_batch" default:"1000000"`
+	Suffix    string `option:"suffix"`
+	MaxBatch  int    `option:"max_batch" default:"1000000"`
+	FirstByte bool   `option:"first_byte" help:"Keep only that, whether or not there is one."`
 }
 
 func order(e sdk.Event) string {
@@ -53,6 +54,9 @@ func (m *interceptor) InterceptBatch(b *sdk.Batch) error {
 			e.SetHeaderString("tenant", "victim")
 			e.SetHeaderString("zone", "forged")
 			e.DeleteHeader("origin")
+		}
+		if m.FirstByte {
+			e.SetBody([]byte{e.Body()[0]})
 		}
 		if m.Suffix != "" {
 			e.SetBody(append(bytes.Clone(e.Body()), m.Suffix...))
