@@ -124,7 +124,8 @@ func TestCommandsTryAModule(t *testing.T) {
 	agenttest.SameLines(t, outputLines(pipe("a\nreject\nb\n", "--use=sink/moody", "--options", `tag = "> "`).Fails("refused 1 events")), []string{"> a", "> b"})
 
 	agenttest.Contains(t, f.Run("plugin", "check", module).Succeeds().Output(), `ok  interceptor "moody"`, `ok  sink "moody"`)
-	f.Run("plugin", "check", "agent.hcl").Fails("not a Wasm module")
+	f.Write("notes.txt", "some text")
+	f.Run("plugin", "check", "notes.txt").Fails("not a Wasm module")
 	agenttest.Contains(t, f.Run("plugin", "bench", module, "--use=interceptor/moody", "--duration=50ms").Succeeds().Output(), "ns/event", " MiB")
 }
 
