@@ -49,6 +49,13 @@ func (f *framer) split(found []span, data []byte, limit int, end ending) (_ []sp
 		f.started = true
 	}
 	for consumed < len(data) {
+		if rest := data[consumed:]; f.skip|f.scanned == 0 && !f.skipLine && (rest[0]-'1' >= 9 || !f.syslog) {
+			if n := f.lineEnd(rest); n > 0 && n < len(rest) && n <= limit && rest[n-1] != '\r' { // the usual line, with few calls
+				found = append(found, span{start: int32(consumed), end: int32(consumed + n)})
+				consumed, f.counted = consumed+n+1, false
+				continue
+			}
+		}
 		m, size, ok := f.next(data[consumed:], limit, end)
 		if size == 0 {
 			break
@@ -136,7 +143,7 @@ func (f *framer) nextLine(data []byte, limit int, end ending) (m span, size int,
 }
 
 // lineEnd returns the index of the first LF, or len(data). Syslog senders also end a message with NUL.
-// It looks at eight bytes at a time, as bytes.IndexByte does not under Wasm.
+// It looks at 32 bytes at a time, as bytes.IndexByte does not under Wasm.
 func (f *framer) lineEnd(data []byte) (n int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	other := byte('\n')
@@ -144,10 +151,15 @@ func (f *framer) lineEnd(data []byte) (n int) {
 		other = 0
 	}
 	others := ones * uint64(other)
-	for ; n+8 <= len(data); n += 8 {
-		w := binary.LittleEndian.Uint64(data[n:])
-		if found := ((w ^ ones*'\n' - ones) | (w ^ others - ones)) &^ w & highs; found != 0 {
-			return n + bits.TrailingZeros64(found)/8
+	find := func(w uint64) uint64 { return ((w ^ ones*'\n' - ones) | (w ^ others - ones)) &^ w & highs }
+	for le := binary.LittleEndian; n+32 <= len(data); n += 32 {
+		t := (*[32]byte)(data[n : n+32])
+		a, b, c, d := find(le.Uint64(t[:])), find(le.Uint64(t[8:])), find(le.Uint64(t[16:])), find(le.Uint64(t[24:]))
+		if a|b|c|d != 0 {
+			at := bits.TrailingZeros64(d) // a count of 64 passes on to the next word
+			at = bits.TrailingZeros64(c) + bits.TrailingZeros64(c)>>6*at
+			at = bits.TrailingZeros64(b) + bits.TrailingZeros64(b)>>6*at
+			return n + (bits.TrailingZeros64(a)+bits.TrailingZeros64(a)>>6*at)>>3
 		}
 	}
 	for n < len(data) && data[n] != '\n' && data[n] != other {

@@ -89,3 +89,15 @@ func TestIP(t *testing.T) {
 		}
 	}
 }
+
+func TestALineMayEndAtAnyByteOfAWord(t *testing.T) {
+	var want []string
+	for n := 1; n < 140; n++ {
+		want = append(want, strings.Repeat("\x0b\x8a\x01\x80", n)[:n])
+	}
+	for _, ending := range []string{"\n", "\x00", "\r\n"} {
+		if got := messages(strings.Join(want, ending), true, 200, 1<<20, closed); !slices.Equal(got, want) {
+			t.Errorf("with %q, got %q", ending, got)
+		}
+	}
+}

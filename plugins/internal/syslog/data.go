@@ -16,10 +16,8 @@ func scanData(text []byte, start int, visit func(id, name, value []byte)) int {
 			if name.End == name.Start || peek(text, name.End) != '=' || peek(text, name.End+1) != '"' {
 				return start
 			}
-			for at = name.End + 2; at < len(text) && text[at] != '"'; at++ {
-				if text[at] == '\\' {
-					at++
-				}
+			for at = runEnd(text, name.End+2, inValue); peek(text, at) == '\\'; {
+				at = runEnd(text, at+2, inValue)
 			}
 			if at >= len(text) {
 				return start
@@ -40,15 +38,13 @@ func scanData(text []byte, start int, visit func(id, name, value []byte)) int {
 }
 
 // nameEnd allows twice the length that the RFC does, as firewalls need.
-func nameEnd(text []byte, at int) int {
-	for limit := min(len(text), at+64); at < limit && classes[text[at]]&inDataName != 0; {
-		at++
-	}
-	return at
-}
+func nameEnd(text []byte, at int) int { return min(runEnd(text, at, inDataName), at+64) }
 
 // AppendValue appends a parameter's value without its escapes. Any other backslash stands for itself.
 func AppendValue(dst, value []byte) []byte {
+	if runEnd(value, 0, inValue) == len(value) {
+		return append(dst, value...)
+	}
 	for i := 0; i < len(value); i++ {
 		if next := peek(value, i+1); value[i] == '\\' && (next == '"' || next == '\\' || next == ']') {
 			i++

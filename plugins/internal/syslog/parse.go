@@ -27,13 +27,10 @@ type Parser struct {
 	// Now is the Unix time, by which a missing year is chosen.
 	Now int64
 
-	last yearless
+	lastLegacy, lastISO recent
 }
 
-const (
-	maxPriority = 191
-	maxName     = 255 // of a host or a tag
-)
+const maxPriority = 191
 
 // Parse fills the parser's Message. It reports false for a text that does not start with a priority. Past that,
 // whatever it cannot read is left in the body.
@@ -65,10 +62,7 @@ func (p *Parser) modern(text []byte, start int) bool {
 	p.TimeAt, p.HostAt = start, skipSpace(text, at)
 	at = p.HostAt
 	for i, field := range [...]*Part{&p.Host, &p.App, &p.ProcID, &p.MsgID} {
-		end := at
-		for end < len(text) && text[end] != ' ' {
-			end++
-		}
+		end := runEnd(text, at, inWord)
 		if end-at != 1 || text[at] != '-' {
 			*field = Part{at, end}
 		}
@@ -104,9 +98,17 @@ func (p *Parser) meraki(text []byte, start int) bool {
 // legacy reads RFC 3164. Without a time nothing is taken for a host.
 func (p *Parser) legacy(text []byte, start int) {
 	start = skipSpace(text, start)
+	const size = len("Jan  2 15:04:05 ")
+	if last := &p.lastLegacy; len(text)-start > size && last.matches(text[start:], 0) && last.now == p.Now && !extendsTime(text, start+size) {
+		p.Millis, p.HasTime = 1000*last.seconds, true
+		p.hostAndTag(text, start+size)
+		return
+	}
 	at := p.legacyTime(text, start)
 	if at == start {
 		at = p.cisco(text, start)
+	} else if at-start == size && text[at-1] == ' ' {
+		p.lastLegacy = newRecent(text[start:], 0, p.Millis/1000, p.Now)
 	}
 	switch {
 	case at == start:
@@ -123,7 +125,7 @@ func (p *Parser) legacy(text []byte, start int) {
 func (p *Parser) cisco(text []byte, start int) int {
 	var host Part
 	for at, labels := start, 0; labels < 3; labels++ {
-		end := hostEnd(text, at)
+		end := runEnd(text, at, inHost)
 		if end == at || text[end-1] != ':' || peek(text, end) != ' ' {
 			break
 		}
@@ -143,7 +145,7 @@ func (p *Parser) cisco(text []byte, start int) int {
 
 func (p *Parser) hostAndTag(text []byte, at int) {
 	p.HostAt = at
-	if end := hostEnd(text, at); end > at && text[end-1] != ':' && peek(text, end) == ' ' {
+	if end := runEnd(text, at, inHost); end > at && text[end-1] != ':' && peek(text, end) == ' ' {
 		if end-at != 1 || text[at] != '-' {
 			p.Host = Part{at, end}
 		}
@@ -157,18 +159,13 @@ func (p *Parser) hostAndTag(text []byte, at int) {
 // tag reads "app: ", "app[pid]: " or "app[pid] ". A colon within a word, as in "CEF:0|", ends no tag.
 func (p *Parser) tag(text []byte, start int) {
 	p.TagAt, p.BodyAt = start, start
-	at, limit := start, min(len(text), start+maxName)
-	for at < limit && classes[text[at]]&inTag != 0 {
-		at++
-	}
+	at := runEnd(text, start, inTag)
 	app, pid := Part{start, at}, Part{}
 	switch {
 	case at == start:
 		return
 	case peek(text, at) == '[':
-		for at++; at < limit && classes[text[at]]&inTag != 0; {
-			at++
-		}
+		at = runEnd(text, at+1, inTag)
 		if pid = (Part{app.End + 1, at}); peek(text, at) != ']' {
 			return
 		}
@@ -183,51 +180,4 @@ func (p *Parser) tag(text []byte, start int) {
 		return
 	}
 	p.App, p.ProcID, p.BodyAt = app, pid, skipSpace(text, at)
-}
-
-func hostEnd(text []byte, at int) int {
-	for limit := min(len(text), at+maxName); at < limit && classes[text[at]]&inHost != 0; {
-		at++
-	}
-	return at
-}
-
-const (
-	inHost = 1 << iota
-	inTag
-	inDataName
-)
-
-var classes = func() (table [256]uint8) {
-	for c := byte('!'); c <= '~'; c++ {
-		if isDigit(c) || c|0x20-'a' < 26 || c == '.' || c == '-' || c == '_' || c == ':' {
-			table[c] |= inHost
-		}
-		if c != '=' && c != ']' && c != '"' {
-			table[c] |= inDataName
-			if c != '[' && c != ':' && c != '{' {
-				table[c] |= inTag
-			}
-		}
-	}
-	return table
-}()
-
-func isDigit(c byte) bool { return c-'0' <= 9 }
-
-func peek(text []byte, at int) byte {
-	if uint(at) < uint(len(text)) {
-		return text[at]
-	}
-	return 0
-}
-
-func endsWord(text []byte, at int) bool { return at >= len(text) || text[at] == ' ' }
-
-// skipSpace passes over one, as more may be a body's indentation.
-func skipSpace(text []byte, at int) int {
-	if at < len(text) && text[at] == ' ' {
-		return at + 1
-	}
-	return at
 }

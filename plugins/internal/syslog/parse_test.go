@@ -114,8 +114,11 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		p := newParser("2025-12-15 12:00:00")
 		got := fields(p, line)
-		if again := fields(used, line); again != got {
-			t.Fatalf("an earlier message turns %q into %q", got, again)
+		for _, earlier := range []string{"", line, line[:min(len(line), 20)] + "h a: b"} {
+			fields(used, earlier)
+			if again := fields(used, line); again != got {
+				t.Fatalf("an earlier message turns %q into %q", got, again)
+			}
 		}
 		if got != "invalid" && (p.VersionAt > p.TimeAt || p.TimeAt > p.HostAt || p.HostAt > p.TagAt || p.TagAt > p.BodyAt) {
 			t.Fatalf("the parts are out of order: %+v", p.Message)

@@ -1,17 +1,26 @@
 package syslog
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
-const secondsPerDay = 24 * 60 * 60
+// recent is the text of the last time in one style, and what it came to. Neighbours mostly share a second.
+type recent struct {
+	words        [3]uint64
+	seconds, now int64
+}
 
-// date is a reading of a clock. Its year is 0 when the sender gave none.
-type date struct{ year, month, day, second int }
+// newRecent keeps the first 16+more bytes of text.
+func newRecent(text []byte, more int, seconds, now int64) recent {
+	le := binary.LittleEndian
+	return recent{[3]uint64{le.Uint64(text), le.Uint64(text[8:]), le.Uint64(text[8+more:])}, seconds, now}
+}
 
-// yearless is the last date that needed a year, and what it came to. Neighbours mostly share a second.
-type yearless struct {
-	date
-	now, unix int64
-	utc       bool
+// matches is false for the zero value.
+func (r *recent) matches(text []byte, more int) bool {
+	le := binary.LittleEndian
+	return (r.words[0]^le.Uint64(text))|(r.words[1]^le.Uint64(text[8:]))|(r.words[2]^le.Uint64(text[8+more:])) == 0 && r.words[0] != 0
 }
 
 // isoTime reads 2006-01-02T15:04:05 with any fraction and zone. Like legacyTime, it returns start when there is no time.
@@ -19,13 +28,15 @@ func (p *Parser) isoTime(text []byte, start int) int {
 	if len(text)-start < len("2006-01-02T15:04:05") {
 		return start
 	}
-	t := text[start:]
-	d := date{100*pair(t, 0) + pair(t, 2), pair(t, 5), pair(t, 8), clock(t, 11)}
-	if t[4] != '-' || t[7] != '-' || t[10]|0x20 != 't' && t[10] != ' ' || d.year < 1 || d.year > 9999 || !d.exists() {
-		return start
+	if t := text[start:]; !p.lastISO.matches(t, 3) {
+		d := date{100*pair(t, 0) + pair(t, 2), pair(t, 5), pair(t, 8), clock(t, 11)}
+		if t[4] != '-' || t[7] != '-' || t[10]|0x20 != 't' && t[10] != ' ' || d.year < 1 || d.year > 9999 || !d.exists() {
+			return start
+		}
+		p.lastISO = newRecent(t, 3, d.wall(), 0)
 	}
 	millis, at := fraction(text, start+19)
-	unix := d.wall()
+	unix := p.lastISO.seconds
 	switch sign := peek(text, at); sign {
 	case 'Z', 'z':
 		at++
@@ -116,6 +127,15 @@ func (p *Parser) monthTime(text []byte, start int) int {
 	return at
 }
 
+// extendsTime reports whether the word at the given place is a time's year or zone.
+func extendsTime(text []byte, at int) bool {
+	if c := text[at]; c-'1' > 1 && c-'A' > 25 {
+		return false
+	}
+	_, end := zoneName(text, at-1)
+	return end >= at || year(text, at) != 0
+}
+
 // zoneName passes over " UTC" or " GMT", or any abbreviation before Cisco's ": %". Those mean different things
 // in different countries, so they count as the configured zone.
 func zoneName(text []byte, space int) (utc bool, end int) {
@@ -140,18 +160,14 @@ func (p *Parser) resolve(d date, utc bool) int64 {
 	if d.year != 0 {
 		return p.unix(d, utc)
 	}
-	if last := &p.last; last.date != d || last.now != p.Now || last.utc != utc {
-		*last = yearless{date: d, now: p.Now, utc: utc}
-		latest := p.Now + secondsPerDay
-		for d.year = time.Unix(latest+secondsPerDay, 0).UTC().Year(); ; d.year-- {
-			if d.exists() && d.wall() <= latest+secondsPerDay {
-				if last.unix = p.unix(d, utc); last.unix <= latest {
-					break
-				}
+	latest := p.Now + secondsPerDay
+	for d.year = time.Unix(latest+secondsPerDay, 0).UTC().Year(); ; d.year-- {
+		if d.exists() && d.wall() <= latest+secondsPerDay {
+			if unix := p.unix(d, utc); unix <= latest {
+				return unix
 			}
 		}
 	}
-	return p.last.unix
 }
 
 func (p *Parser) unix(d date, utc bool) int64 {
@@ -159,83 +175,4 @@ func (p *Parser) unix(d date, utc bool) int64 {
 		return d.wall()
 	}
 	return p.Instant(d.wall())
-}
-
-func (d date) exists() bool {
-	const lengths = "\x00\x1f\x1d\x1f\x1e\x1f\x1e\x1f\x1f\x1e\x1f\x1e\x1f"
-	return d.second >= 0 && d.month <= 12 && d.day >= 1 && d.day <= int(lengths[d.month]) &&
-		(d.month != 2 || d.day < 29 || d.year%4 == 0 && (d.year%100 != 0 || d.year%400 == 0))
-}
-
-// wall counts years from March, which puts the leap day last. time.Date takes several times as long under Wasm.
-func (d date) wall() int64 {
-	const daysTo1970 = 719468
-	y, m := uint32(d.year), uint32(d.month+9)%12
-	y -= m / 10
-	return (int64(365*y+y/4-y/100+y/400+(153*m+2)/5)+int64(d.day)-1-daysTo1970)*secondsPerDay + int64(d.second)
-}
-
-func endsTime(text []byte, at int) bool {
-	return endsWord(text, at) || text[at] == ':' && endsWord(text, at+1)
-}
-
-// pair returns the value of two digits, or one that is too large for any field.
-func pair(text []byte, at int) int {
-	if at+1 < len(text) && text[at]-'0' <= 9 && text[at+1]-'0' <= 9 {
-		return int(10*(text[at]-'0') + text[at+1] - '0')
-	}
-	return 10000
-}
-
-// clock returns the seconds of 15:04:05, or -1.
-func clock(text []byte, at int) int {
-	hour, minute, second := pair(text, at), pair(text, at+3), pair(text, at+6)
-	if hour > 23 || minute > 59 || second > 60 || text[at+2] != ':' || text[at+5] != ':' {
-		return -1
-	}
-	return 3600*hour + 60*minute + second
-}
-
-// year returns a plausible one that is a word, or 0.
-func year(text []byte, at int) int {
-	if century := pair(text, at); century == 19 || century == 20 {
-		if y := 100*century + pair(text, at+2); y >= 1970 && y < 2100 && endsTime(text, at+4) {
-			return y
-		}
-	}
-	return 0
-}
-
-// month returns the number of "Jan " in any case, or 0.
-func month(text []byte, at int) int {
-	const names = "janfebmaraprmayjunjulaugsepoctnovdec"
-	if peek(text, at+3) == ' ' {
-		a, b, c := text[at]|0x20, text[at+1]|0x20, text[at+2]|0x20
-		for i := 0; i < len(names)-2; i += 3 {
-			if names[i+2] == c && names[i+1] == b && names[i] == a {
-				return i/3 + 1
-			}
-		}
-	}
-	return 0
-}
-
-func number(text []byte, at, maxDigits int) (value, end int) {
-	for end = at; end < len(text) && end-at < maxDigits && isDigit(text[end]); end++ {
-		value = 10*value + int(text[end]-'0')
-	}
-	return value, end
-}
-
-// fraction returns the milliseconds of ".123456", if that is there.
-func fraction(text []byte, at int) (millis, end int) {
-	if c := peek(text, at); c != '.' && c != ',' || !isDigit(peek(text, at+1)) {
-		return 0, at
-	}
-	for end = at + 1; end < len(text) && isDigit(text[end]); end++ {
-		if place := end - at - 1; place < 3 {
-			millis += int(text[end]-'0') * int("\x64\x0a\x01"[place])
-		}
-	}
-	return millis, end
 }

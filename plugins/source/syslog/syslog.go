@@ -4,8 +4,6 @@ package syslog
 import (
 	"errors"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/intake"
 	"github.com/flumewasm/flumewasm/plugins/internal/syslog"
@@ -30,16 +28,10 @@ type source struct {
 	keep    [5]bool
 	keeps   bool
 	invalid int // messages since the last commit
+	stored  stored
 
-	second       int64 // of stamp
-	stamp        []byte
 	scratch, key []byte
 }
-
-const (
-	statusHeader = "flume.syslog.status"
-	maxParams    = 256
-)
 
 func (s *source) Configure() (err error) {
 	for i, name := range [...]string{"priority", "version", "timestamp", "hostname", "tag"} {
@@ -63,79 +55,4 @@ func (s *source) committed(ok bool) {
 		sdk.Error("took some times for UTC, as time_zone could not be applied: " + s.zone.Err.Error())
 		s.zone.Err = nil
 	}
-}
-
-func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
-	p := &s.parser
-	if b.Len() == 0 {
-		p.Now = time.Now().Unix()
-	}
-	if !p.Parse(text) {
-		s.invalid++
-		e := b.Add(text)
-		e.SetHeaderString(statusHeader, "Invalid")
-		return e
-	}
-	e := b.Add(s.body(text))
-	e.SetHeaderString("Facility", strconv.Itoa(p.Priority/8))
-	e.SetHeaderString("Severity", strconv.Itoa(p.Priority%8))
-	if p.HasTime {
-		e.SetHeader("timestamp", s.timestamp(p.Millis))
-	}
-	setField(e, "host", text, p.Host)
-	setField(e, "app_name", text, p.App)
-	setField(e, "proc_id", text, p.ProcID)
-	setField(e, "msg_id", text, p.MsgID)
-	if setField(e, "structured_data", text, p.Data); s.DataParams && p.Data.End > 0 {
-		s.setParams(e, p.Data.Of(text))
-	}
-	if cut {
-		e.SetHeaderString(statusHeader, "Incomplete")
-	}
-	return e
-}
-
-func setField(e sdk.Event, key string, text []byte, p syslog.Part) {
-	if p.End > p.Start {
-		e.SetHeader(key, p.Of(text))
-	}
-}
-
-func (s *source) body(text []byte) []byte {
-	p := &s.parser
-	if !s.keeps {
-		return text[p.BodyAt:]
-	}
-	s.scratch = s.scratch[:0]
-	bounds := [...]int{0, p.VersionAt, p.TimeAt, p.HostAt, p.TagAt, p.BodyAt}
-	for i, keep := range s.keep {
-		if keep {
-			s.scratch = append(s.scratch, text[bounds[i]:bounds[i+1]]...)
-		}
-	}
-	s.scratch = append(s.scratch, text[p.BodyAt:]...)
-	return s.scratch
-}
-
-// timestamp writes only the last three digits anew while the second stays the same.
-func (s *source) timestamp(millis int64) []byte {
-	second := millis / 1000
-	if second != s.second || second <= 0 {
-		s.second, s.stamp = second, strconv.AppendInt(s.stamp[:0], millis, 10)
-		return s.stamp
-	}
-	digits, rest := s.stamp[len(s.stamp)-3:], uint32(millis-1000*second)
-	digits[0], digits[1], digits[2] = '0'+byte(rest/100), '0'+byte(rest/10%10), '0'+byte(rest%10)
-	return s.stamp
-}
-
-func (s *source) setParams(e sdk.Event, data []byte) {
-	count := 0
-	syslog.Params(data, func(id, name, value []byte) {
-		if count++; count <= maxParams {
-			s.key = append(append(append(append(s.key[:0], "sd."...), id...), '.'), name...)
-			s.scratch = syslog.AppendValue(s.scratch[:0], value)
-			e.SetHeaderBytes(s.key, s.scratch)
-		}
-	})
 }

@@ -1,0 +1,141 @@
+package syslog
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/syslog"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+const (
+	statusHeader = "flume.syslog.status"
+	maxParams    = 256
+)
+
+// The keys of the usual headers.
+const (
+	facilityKey = iota
+	severityKey
+	timestampKey
+	hostKey
+	appKey
+	procKey
+	msgKey
+	dataKey
+	firstNumber
+)
+
+// words are those keys and the numbers up to 23, end to end. Each batch stores them once.
+var words, wordSpans = func() (text []byte, spans [firstNumber + 24]sdk.Span) {
+	keys := [...]string{"Facility", "Severity", "timestamp", "host", "app_name", "proc_id", "msg_id", "structured_data"}
+	for i := range spans {
+		start := len(text)
+		if i < firstNumber {
+			text = append(text, keys[i]...)
+		} else {
+			text = strconv.AppendInt(text, int64(i-firstNumber), 10)
+		}
+		spans[i] = sdk.Span{Offset: uint32(start), Length: uint32(len(text) - start)}
+	}
+	return text, spans
+}()
+
+// stored is what the present batch holds for all its events.
+type stored struct {
+	words     [len(wordSpans)]sdk.Span
+	millis    int64
+	timestamp sdk.Span // of millis; empty until there is one
+
+	second int64 // of digits
+	digits []byte
+	fields [firstNumber + 1]sdk.Field
+}
+
+func (s *stored) begin(b *sdk.Batch) {
+	start := b.Store(words).Offset
+	s.words, s.timestamp = wordSpans, sdk.Span{}
+	for i := 0; i < len(s.words) && start > 0; i++ {
+		s.words[i].Offset += start
+	}
+}
+
+// setTime writes only the last three digits anew while the second stays the same.
+func (s *stored) setTime(b *sdk.Batch, millis int64) {
+	if rest := millis - 1000*s.second; rest >= 0 && rest < 1000 && s.second > 0 {
+		last, n := s.digits[len(s.digits)-3:], uint32(rest)
+		last[0], last[1], last[2] = '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10)
+	} else {
+		s.second, s.digits = millis/1000, strconv.AppendInt(s.digits[:0], millis, 10)
+	}
+	s.millis, s.timestamp = millis, b.Store(s.digits)
+}
+
+// set makes a part of the text at base the nth field, and returns n+1 unless it is empty.
+func (s *stored) set(n, key int, base uint32, p syslog.Part) int {
+	s.fields[n] = sdk.Field{Key: s.words[key], Value: sdk.Span{Offset: base + uint32(p.Start), Length: uint32(p.End - p.Start)}}
+	return n + int(uint64(p.Start-p.End)>>63)
+}
+
+func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
+	p, st := &s.parser, &s.stored
+	if b.Len() == 0 {
+		p.Now = time.Now().Unix()
+		st.begin(b)
+	}
+	if !p.Parse(text) {
+		s.invalid++
+		e := b.Add(text)
+		e.SetHeaderString(statusHeader, "Invalid")
+		return e
+	}
+	base, n := b.Store(text).Offset, 2
+	st.fields[0] = sdk.Field{Key: st.words[facilityKey], Value: st.words[firstNumber+p.Priority>>3]}
+	st.fields[1] = sdk.Field{Key: st.words[severityKey], Value: st.words[firstNumber+p.Priority&7]}
+	if p.HasTime {
+		if p.Millis != st.millis || st.timestamp.Length == 0 {
+			st.setTime(b, p.Millis)
+		}
+		st.fields[2], n = sdk.Field{Key: st.words[timestampKey], Value: st.timestamp}, 3
+	}
+	n = st.set(n, hostKey, base, p.Host)
+	n = st.set(n, appKey, base, p.App)
+	n = st.set(n, procKey, base, p.ProcID)
+	n = st.set(n, msgKey, base, p.MsgID)
+	n = st.set(n, dataKey, base, p.Data)
+	e := b.AddSpans(sdk.Span{Offset: base + uint32(p.BodyAt), Length: uint32(len(text) - p.BodyAt)}, st.fields[:n])
+	if s.keeps {
+		e.SetBody(s.keptBody(text))
+	}
+	if p.Data.End > 0 && s.DataParams {
+		s.setParams(e, p.Data.Of(text))
+	}
+	if cut {
+		e.SetHeaderString(statusHeader, "Incomplete")
+	}
+	return e
+}
+
+func (s *source) keptBody(text []byte) []byte {
+	p := &s.parser
+	s.scratch = s.scratch[:0]
+	bounds := [...]int{0, p.VersionAt, p.TimeAt, p.HostAt, p.TagAt, p.BodyAt}
+	for i, keep := range s.keep {
+		if keep {
+			s.scratch = append(s.scratch, text[bounds[i]:bounds[i+1]]...)
+		}
+	}
+	s.scratch = append(s.scratch, text[p.BodyAt:]...)
+	return s.scratch
+}
+
+func (s *source) setParams(e sdk.Event, data []byte) {
+	count := 0
+	syslog.Params(data, func(id, name, value []byte) {
+		if count++; count <= maxParams {
+			s.key = append(append(append(append(s.key[:0], "sd."...), id...), '.'), name...)
+			s.scratch = syslog.AppendValue(s.scratch[:0], value)
+			e.SetHeaderBytes(s.key, s.scratch)
+		}
+	})
+}
