@@ -26,7 +26,7 @@ require (
 
 require (
 	github.com/coreos/go-systemd/v22 v22.7.0 // indirect
-	github.com/magiconair/properties v1.18.13 // indirect
+	github.com/magiconair/properties v1.18.13
 	github.com/prometheus/client_golang v1.25.0 // indirect
 )
 

@@ -84,7 +84,7 @@ func TestMistakesNameTheirOption(t *testing.T) {
 		"name: this option is required":         nil,
 		"name: it is empty":                     {"name": ""},
 		"name: this takes one value":            {"name": []string{"a"}},
-		"nmae: there is no such option":         {"nmae": "n"},
+		"title: there is no such option":        {"title": "n"},
 		"count: 10 is too large":                {"name": "n", "count": 10},
 		`mode: "slow" is not one of`:            {"name": "n", "mode": "slow"},
 		"first: match: this option is required": {"name": "n", "first": sdktest.Options{}},

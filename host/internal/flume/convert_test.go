@@ -1,6 +1,7 @@
 package flume
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -51,6 +52,12 @@ func TestAGlobTakesInWhatItsPatternDoesAndWarnsOfMore(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAFileGroupThatNamesAFolderIsNotRun(t *testing.T) {
+	if _, err := asGlobs("/var/log/"); !errors.As(err, new(blocker)) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestJodaPatterns(t *testing.T) {

@@ -23,6 +23,9 @@ func quoteGlob(text string) string { return globSyntax.ReplaceAllString(text, `\
 // asGlobs converts a taildir file group, which is a folder and a pattern for the whole of a name.
 func asGlobs(text string) (any, error) {
 	slash := strings.LastIndexByte(text, '/') + 1
+	if slash == len(text) {
+		return []string{quoteGlob(text) + "*"}, blocker{errors.New("it names a folder, and so matches no file in Flume")}
+	}
 	pattern, err := fromJava(text[slash:])
 	if err != nil {
 		return []string{text}, blocker{fmt.Errorf("write the file's name as a glob; %w", err)}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/abi/kernel"
-	"github.com/flumewasm/flumewasm/sdk/go/internal/hostcall"
 )
 
 // host is the agent's side of the ABI, for one instance of a plugin.
@@ -42,14 +41,7 @@ func newHost(p *Plugin) *host {
 		kernels:      map[int32]kernel.Kernel{},
 	}
 	installed = h
-	hostcall.GetTransaction, hostcall.Put, hostcall.Take = h.begin, h.put, h.take
-	hostcall.Commit, hostcall.Rollback, hostcall.Reject = h.commit, h.rollback, h.reject
-	hostcall.GetCursor, hostcall.SetCursor = h.getCursor, h.setCursor
-	hostcall.Fetch, hostcall.Reply, hostcall.Emit = h.fetch, h.answer, h.emit
-	hostcall.Open, hostcall.Read, hostcall.Write = h.open, h.read, h.write
-	hostcall.Wait, hostcall.Control, hostcall.Close = h.wait, h.control, h.close
-	hostcall.Prepare, hostcall.Apply = h.prepare, h.apply
-	hostcall.Log, hostcall.Count = h.log, h.count
+	h.install()
 	return h
 }
 

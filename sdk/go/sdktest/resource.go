@@ -11,7 +11,7 @@ import (
 )
 
 // Resource stands in for what is behind a handle. Give one in Options for a granting option, and fill the functions
-// that the plugin uses; the others answer sdk.ErrInvalid. docs/resources.md says what the real ones answer.
+// that the plugin uses; the others answer sdk.ErrInvalid. docs/resources says what the real ones answer.
 // An error reaches the plugin with its text, and as the sdk error that it wraps. Slices are valid only during a call.
 type Resource struct {
 	Info    abi.Pairs // what the plugin learns of a grant

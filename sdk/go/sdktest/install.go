@@ -1,0 +1,17 @@
+//go:build !wasm
+
+package sdktest
+
+import "github.com/flumewasm/flumewasm/sdk/go/internal/hostcall"
+
+// install leads the SDK's imports to h.
+func (h *host) install() {
+	hostcall.GetTransaction, hostcall.Put, hostcall.Take = h.begin, h.put, h.take
+	hostcall.Commit, hostcall.Rollback, hostcall.Reject = h.commit, h.rollback, h.reject
+	hostcall.GetCursor, hostcall.SetCursor = h.getCursor, h.setCursor
+	hostcall.Fetch, hostcall.Reply, hostcall.Emit = h.fetch, h.answer, h.emit
+	hostcall.Open, hostcall.Read, hostcall.Write = h.open, h.read, h.write
+	hostcall.Wait, hostcall.Control, hostcall.Close = h.wait, h.control, h.close
+	hostcall.Prepare, hostcall.Apply = h.prepare, h.apply
+	hostcall.Log, hostcall.Count = h.log, h.count
+}
