@@ -229,7 +229,7 @@ func FuzzOnlyAReplyThatEndsInOKIsOK(f *testing.F) {
 		if (&Client{greeted: greeted}).ReadReply(Message{Bytes: []byte(reply)}) != nil {
 			return
 		}
-		if status := strings.TrimRight(reply[:len(reply)-1], "\x80"); len(reply) < 3 || reply[len(reply)-1] != 0 || !strings.HasSuffix(status, "\x00") {
+		if !strings.HasSuffix(strings.ReplaceAll(reply, "\x80", ""), "\x00\x00") { // a varint may be padded
 			t.Fatalf("%q was taken for OK", reply)
 		}
 	})
