@@ -152,12 +152,12 @@ func (a *assembly) describe(step *Step, e sdk.Event, l *record) {
 		e.SetHeaderString("stream", streamNames[l.stream])
 		e.SetHeader("timestamp", a.millis.text(l.millis))
 	} else if a.Format != "text" {
-		flag(e, headerMalformed, &step.malformed)
+		step.flag(e, malformed)
 	}
 	if l.truncated {
-		flag(e, headerTruncated, &step.truncated)
+		step.flag(e, truncated)
 	} else if l.partial {
-		flag(e, headerPartial, &step.partial)
+		step.flag(e, partial)
 	}
 	if a.ByteOffsetHeader {
 		e.SetHeader("byteoffset", a.offset.text(l.start))

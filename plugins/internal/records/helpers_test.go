@@ -47,6 +47,7 @@ type feed struct {
 	*Reader
 	t        testing.TB
 	source   *sdktest.Runner
+	sender   Sender
 	input    text
 	position Position
 	limit    int
@@ -87,8 +88,7 @@ func (f *feed) read(more string, final bool) []sdktest.Event {
 	f.input, f.source.Events = f.input+text(more), nil
 	for range len(f.input) + 2 {
 		step, err := f.Next(f.input, f.position, f.limit, final)
-		var sender Sender
-		if err != nil || step.Batch.Len() > f.limit || sender.Put(&step) != nil || sender.Commit() != nil {
+		if err != nil || step.Batch.Len() > f.limit || f.sender.Put(&step) != nil || f.sender.Commit() != nil {
 			f.t.Fatalf("reading at %d with the limit %d: %v", f.position.Offset, f.limit, err)
 		}
 		if f.position, f.due = step.Position, step.Due; !step.AtEnd {
@@ -117,7 +117,7 @@ func show(events []sdktest.Event, headers ...string) string {
 	var shown []string
 	for _, e := range events {
 		line := e.Body
-		for _, key := range append(headers, headerTruncated, headerPartial, headerMalformed) {
+		for _, key := range append(headers, "truncated", "partial", "malformed") {
 			if value, ok := e.Headers[key]; ok {
 				line += "{" + key + "=" + value + "}"
 			}

@@ -1,10 +1,6 @@
 package records
 
-import (
-	"time"
-
-	sdk "github.com/flumewasm/flumewasm/sdk/go"
-)
+import "time"
 
 // split describes the lines that are in Reader.lines.
 type split struct {
@@ -78,16 +74,11 @@ func (r *Reader) takeLines(step *Step, s split, limit int) (err error) {
 		e := step.Batch.Event(i)
 		if body := e.Body(); len(body) > longest || s.after == lineCut {
 			e.SetBody(shorten(body, longest))
-			flag(e, headerTruncated, &step.truncated)
+			step.flag(e, truncated)
 			if i == n-1 && p.line == lineSent {
 				p.line = lineCut
 			}
 		}
 	}
 	return nil
-}
-
-func flag(e sdk.Event, header string, count *int) {
-	e.SetHeaderString(header, "true")
-	*count++
 }

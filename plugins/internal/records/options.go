@@ -51,7 +51,9 @@ type FileOptions struct {
 }
 
 // Label sets the headers that name a file.
-func (o *FileOptions) Label(b *sdk.Batch, file string) {
+func (o *FileOptions) Label(step *Step, file string) {
+	b := step.Batch
+	step.input = file
 	if o.FileHeader {
 		b.SetHeader(o.FileHeaderKey, []byte(file))
 	}

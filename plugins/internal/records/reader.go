@@ -20,13 +20,6 @@ const (
 	maxLines  = 1 << 15  // of one window
 )
 
-// The headers that mark an event as something other than a whole record.
-const (
-	headerTruncated = "truncated"
-	headerPartial   = "partial"
-	headerMalformed = "malformed"
-)
-
 // ErrChanged says that the input no longer has the bytes that were read from it.
 var ErrChanged = errors.New("the content has changed")
 
@@ -75,7 +68,8 @@ type Step struct {
 	Due      time.Time  // with AtEnd, when something that is held back stops waiting; zero when it waits for good
 	Held     []byte     // with AtEnd, the input from Position.Needs on; valid like Batch
 
-	truncated, partial, malformed int
+	input string // its name, for messages
+	odd   [oddityCount]int
 }
 
 // Drained reports whether all that the input has now is in events.
@@ -126,6 +120,9 @@ func (r *Reader) Next(in Input, from Position, limit int, final bool) (Step, err
 		step.Position.catchUp(&w)
 		moved := step.Position.Offset > from.Offset || step.Position.Print.End > from.Print.End || step.Batch.Len() > 0
 		if moved || w.last || w.full {
+			if from.Offset == 0 && step.Batch.Len() > 0 {
+				r.doubt(&step, w.bytes)
+			}
 			r.adapt(&step, &from, limit)
 			step.Held = w.from(step.Position.Needs())
 			return step, nil

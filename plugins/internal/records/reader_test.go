@@ -155,6 +155,28 @@ func TestWhatIsHeldBackFollowsAfterItsTimeout(t *testing.T) {
 	}
 }
 
+func TestOddInputsGetOneWarningThatNamesTheCause(t *testing.T) {
+	for _, c := range []struct {
+		options     sdktest.Options
+		input, want string
+	}{
+		{nil, "a\rb\nc\r", ""},
+		{nil, "one line\r", ""},
+		{nil, utf16LE("\ufeffmarked\n"), ""},
+		{nil, "one\rtwo\r", "CR but no LF"},
+		{nil, utf16LE("unmarked\n"), "UTF-16 without a byte order mark"},
+		{sdktest.Options{"format": "docker"}, criOut + "F a\n" + criOut + "F b\n", "the option format"},
+		{sdktest.Options{"max_line_length": "16B"}, strings.Repeat("0123456789abcdefg\n", 3), "max_line_length"},
+	} {
+		f := newFeed(t, c.options)
+		f.limit = 1
+		f.end(c.input)
+		if logs := f.source.Logs; len(logs) != min(len(c.want), 1) || !strings.Contains(strings.Join(logs, ""), c.want) {
+			t.Errorf("%q: the log is %q, want %q", c.input, logs, c.want)
+		}
+	}
+}
+
 func TestOtherContentIsNoticed(t *testing.T) {
 	for _, other := range []text{"", "one\n", "one\nTWO\n", "three\nfour\nfive\n"} {
 		f := newFeed(t, nil)

@@ -16,9 +16,9 @@ type Sender struct {
 	// Patient keeps Commit waiting for room while the agent stops, for input that cannot be read again.
 	Patient bool
 
-	tx                            *sdk.Transaction
-	events, bytes                 int
-	truncated, partial, malformed int
+	tx            *sdk.Transaction
+	events, bytes int
+	odd           tally
 
 	limit    int // on events, when it is below the batch size
 	commits  int // since the limit changed
@@ -49,7 +49,7 @@ func (s *Sender) Put(step *Step) error {
 		return nil
 	}
 	s.events, s.bytes = s.events+step.Batch.Len(), s.bytes+step.Batch.Size()
-	s.truncated, s.partial, s.malformed = s.truncated+step.truncated, s.partial+step.partial, s.malformed+step.malformed
+	s.odd.add(step)
 	err := s.begin()
 	for err == nil {
 		if err = s.tx.Put(step.Batch); !errors.Is(err, sdk.ErrThrottled) {
@@ -84,9 +84,7 @@ func (s *Sender) Commit() error {
 	if err != nil {
 		return s.check(err)
 	}
-	sdk.Count("truncated_lines", s.truncated)
-	sdk.Count("partial_lines", s.partial)
-	sdk.Count("malformed_lines", s.malformed)
+	s.odd.report()
 	if s.commits++; s.limit > 0 && s.commits >= s.patience {
 		if s.limit, s.commits, s.patience = 2*s.limit, 0, s.patience+s.patience/2; s.limit >= sdk.Self().BatchSize {
 			s.limit = 0
@@ -101,7 +99,8 @@ func (s *Sender) Rollback() {
 	if s.tx != nil {
 		s.tx.Rollback()
 	}
-	s.tx, s.events, s.bytes, s.truncated, s.partial, s.malformed = nil, 0, 0, 0, 0, 0
+	s.tx, s.events, s.bytes = nil, 0, 0
+	s.odd.reset()
 }
 
 func (s *Sender) check(err error) error {

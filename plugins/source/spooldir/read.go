@@ -47,7 +47,7 @@ func (s *source) read(f *file) (outcome, error) {
 		return s.await(f, state, true), nil
 	}
 	done := state.settled() && step.AtEnd
-	s.Label(step.Batch, s.path(f))
+	s.Label(step, s.path(f))
 	if err := s.ledger.Advance(f.Entry, step, &f.info, done); err != nil || done {
 		return outcome{}, err
 	}
@@ -130,6 +130,9 @@ func (s *source) arrival(f *file) (arrival, error) {
 	info, err := s.content.File.Stat()
 	if err != nil {
 		return arrival{}, err
+	}
+	if writers.Shared {
+		s.loop.Warn(s.path(f))
 	}
 	now := time.Now()
 	f.observe(&info, now)

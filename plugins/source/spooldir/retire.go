@@ -29,7 +29,7 @@ func (s *source) retire() {
 			err = s.rename(f.Path)
 		}
 		if err != nil {
-			s.report(f, err)
+			s.report(f, errors.New(s.path(f)+" has been read, but cannot be renamed or deleted: "+err.Error()))
 			continue
 		}
 		retired = append(retired, f)

@@ -41,6 +41,7 @@ type source struct {
 	reader          *records.Reader
 	ledger          records.Ledger
 	schedule        records.Schedule
+	loop            records.Loop
 
 	files    map[uint64][]*file // by inode, which only different devices share
 	listings int

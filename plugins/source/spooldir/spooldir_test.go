@@ -201,6 +201,20 @@ func TestTheCursorAloneTracksAReadOnlyFolder(t *testing.T) {
 	})
 }
 
+func TestAFileThatCannotBeRenamedIsNotReadAgain(t *testing.T) {
+	onDisk(t, func(t *testing.T, d *disktest.Disk) {
+		s := spool(t, d, nil)
+		d.ReadOnly = true
+		drop(d, "a", "a\n")
+		s.Gives(12*time.Second, "a")
+		s.Logged("error: /logs/a has been read, but cannot be renamed or deleted")
+		d.ReadOnly = false
+		s.Restart()
+		s.Gives(moment)
+		wantNames(t, d, "a.COMPLETED")
+	})
+}
+
 func TestWholeFiles(t *testing.T) {
 	onDisk(t, func(t *testing.T, d *disktest.Disk) {
 		fits := strings.Repeat("a\r\n", 10000)

@@ -9,6 +9,7 @@ import (
 	"container/list"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -55,6 +56,7 @@ type source struct {
 	reader   *records.Reader
 	ledger   records.Ledger
 	schedule records.Schedule
+	loop     records.Loop
 
 	files     map[identity]*file // listed, or departed and still open
 	families  families           // those and the lost ones
@@ -115,8 +117,10 @@ func (s *source) Start() error {
 		}
 	}
 	s.list()
-	if len(s.files) == 0 {
-		sdk.Warn("no file matches yet")
+	for _, g := range s.globs {
+		if len(g.files) == 0 && g.failure == "" {
+			sdk.Warn("no file matches " + path.Join(g.Dir(), g.Pattern()) + ` yet; it is a glob of files, such as "logs/*.log"`)
+		}
 	}
 	if cursor[startedKey] == nil {
 		s.starting = s.planFirstStart()

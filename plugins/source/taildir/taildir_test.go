@@ -192,6 +192,10 @@ func TestABadFileStopsNoOther(t *testing.T) {
 	})
 }
 
+func TestAGlobWithNoFileIsNamed(t *testing.T) {
+	tail(t, disktest.New(), `.*\.log`, nil).Logged(`warn: no file matches /logs/.*\.log yet`)
+}
+
 func TestGroupsAndHeaders(t *testing.T) {
 	onDisks(t, func(t *testing.T, d *disktest.Disk) {
 		d.Append("web/a.log", "a\n")

@@ -166,6 +166,11 @@ func (s *source) final(f *file) bool {
 
 func (s *source) read(f *file) error {
 	final := s.final(f)
+	if f.Position.Fresh() {
+		if writers, _ := f.content.File.Writers(); writers.Shared {
+			s.loop.Warn(f.path)
+		}
+	}
 	step, err := s.reader.Next(&f.content, f.Position, s.ledger.Sender.Room(), final)
 	if err == nil {
 		err = f.content.Confirm(&s.FileOptions)
@@ -203,7 +208,7 @@ func (s *source) read(f *file) error {
 // put sends a step of some content under the name that a file has.
 func (s *source) put(content, named *file, step *records.Step) error {
 	if step.Batch.Len() > 0 {
-		s.Label(step.Batch, named.path)
+		s.Label(step, named.path)
 		for _, key := range named.glob.headerKeys {
 			step.Batch.SetHeader(key, []byte(named.glob.headers[key]))
 		}

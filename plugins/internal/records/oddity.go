@@ -1,0 +1,102 @@
+package records
+
+import (
+	"bytes"
+	"cmp"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// oddity is something about an input that the operator should hear of, although its events are delivered.
+type oddity int
+
+const (
+	truncated oddity = iota
+	partial
+	malformed
+	unmarkedUTF16
+	endsInCR
+	oddityCount
+)
+
+var oddities = [oddityCount]struct{ header, counter, warning string }{
+	truncated:     {"truncated", "truncated_lines", "has a line longer than max_line_length, which was cut and given the header truncated"},
+	partial:       {"partial", "partial_lines", "lacks the last piece of a line, whose other pieces were given the header partial"},
+	malformed:     {"malformed", "malformed_lines", "has a line that is not in the form that the option format names, which was kept whole and given the header malformed"},
+	unmarkedUTF16: {warning: `looks like UTF-16 without a byte order mark, and is passed on as it is; to decode it, set charset = "UTF-16LE" or "UTF-16BE"`},
+	endsInCR:      {warning: "starts with text that has CR but no LF, which became one event: only LF and CRLF end a line"},
+}
+
+func (s *Step) flag(e sdk.Event, o oddity) {
+	e.SetHeaderString(oddities[o].header, "true")
+	s.odd[o]++
+}
+
+// doubt looks at the start of an input for signs that it is not being read as it was meant.
+func (r *Reader) doubt(step *Step, head []byte) {
+	if step.Position.mark != 0 || r.options.Charset != "" {
+		return
+	}
+	const units = 4
+	zeros := [2]int{}
+	for i, b := range head[:min(len(head), 2*units)] {
+		if b == 0 {
+			zeros[i%2]++
+		}
+	}
+	if zeros == [2]int{0, units} || zeros == [2]int{units, 0} {
+		step.odd[unmarkedUTF16]++
+	} else if step.Position.line != lineStart && bytes.IndexByte(head[:min(len(head)-1, minWindow)], '\r') >= 0 && bytes.IndexByte(head, '\n') < 0 {
+		step.odd[endsInCR]++
+	}
+}
+
+// tally holds the oddities of a transaction until it commits.
+type tally [oddityCount]struct {
+	count  int
+	input  string // the first that had it
+	warned time.Time
+}
+
+func (t *tally) add(step *Step) {
+	for o, n := range step.odd {
+		if t[o].count == 0 {
+			t[o].input = cmp.Or(step.input, "the input")
+		}
+		t[o].count += n
+	}
+}
+
+// report warns of each oddity at most once a minute.
+func (t *tally) report() {
+	for o := range t {
+		if t[o].count == 0 {
+			continue
+		}
+		if oddities[o].counter != "" {
+			sdk.Count(oddities[o].counter, t[o].count)
+		}
+		if t[o].warned.IsZero() || time.Since(t[o].warned) >= time.Minute {
+			sdk.Warn(t[o].input + " " + oddities[o].warning)
+			t[o].warned = time.Now()
+		}
+	}
+}
+
+func (t *tally) reset() {
+	for o := range t {
+		t[o].count = 0
+	}
+}
+
+// Loop tells, once, of a source that reads what its own agent writes.
+type Loop struct{ warned bool }
+
+// Warn is for a file whose Writers are Shared.
+func (l *Loop) Warn(path string) {
+	if !l.warned {
+		sdk.Warn(path + " may also be written by another component of this agent; if this source feeds that one, its events go round for ever")
+	}
+	l.warned = true
+}
