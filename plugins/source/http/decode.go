@@ -2,20 +2,16 @@ package http
 
 import (
 	"bytes"
-	"iter"
 	"strconv"
 	"strings"
 
-	"github.com/flumewasm/flumewasm/plugins/internal/intake"
+	"github.com/flumewasm/flumewasm/plugins/internal/serve"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
 // Decoding turns a request into events.
 type Decoding struct {
-	Format           string   `option:"format" default:"flume" choices:"flume,json,text,raw" help:"What a body holds: an array of objects with headers and body (flume), such objects one to a line or in an array (json), an event on each line (text), or one event (raw)."`
-	CopyHeaders      []string `option:"copy_headers" help:"HTTP headers that become headers of each event, under the names written here."`
-	ClientIPHeader   string   `option:"client_ip_header" help:"The name of a header to set to the sender's IP address."`
-	ClientNameHeader string   `option:"client_name_header" help:"The name of a header to set to the name of the sender's token or certificate."`
+	Format string `option:"format" default:"flume" choices:"flume,json,text,raw" help:"What a body holds: an array of objects with headers and body (flume), such objects one to a line or in an array (json), an event on each line (text), or one event (raw)."`
 
 	batch    sdk.Batch
 	json     parser
@@ -34,9 +30,9 @@ func (d *Decoding) Configure() (err error) {
 func (d *Decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error) {
 	switch {
 	case r.Method != "POST" && r.Method != "PUT" && r.Method != "GET":
-		return nil, &refusal{405, "send events with POST"}
+		return nil, serve.Refuse(405, "send events with POST")
 	case len(body) == 0:
-		return nil, &refusal{400, "the request has no body"}
+		return nil, serve.Refuse(400, "the request has no body")
 	case d.Format != "raw":
 		if body, err = d.toUTF8(body, r.Headers.Text("content-type")); err != nil {
 			return nil, err
@@ -50,43 +46,12 @@ func (d *Decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error)
 	case "text":
 		var consumed int
 		if consumed, err = d.splitter.Split(b, body, true); err == nil && consumed < len(body) {
-			err = tooMany(sdk.Self().BatchSize)
+			err = serve.TooMany(sdk.Self().BatchSize)
 		}
 	default:
 		err = d.json.parse(b, body, d.Format == "json", sdk.Self().BatchSize)
 	}
-	if err == nil {
-		d.label(b, r)
-	}
 	return b, err
-}
-
-func tooMany(limit int) error {
-	return &refusal{413, "the request has more events than the source's batch_size, " + strconv.Itoa(limit)}
-}
-
-func peerIP(r *sdk.Request) []byte { return intake.IP([]byte(r.Peer)) }
-
-func (d *Decoding) copied(r *sdk.Request) iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		for _, name := range d.CopyHeaders {
-			if value, ok := r.Headers.Get(strings.ToLower(name)); ok && !yield(name, value) {
-				return
-			}
-		}
-	}
-}
-
-func (d *Decoding) label(b *sdk.Batch, r *sdk.Request) {
-	for name, value := range d.copied(r) {
-		b.SetHeader(name, value)
-	}
-	if d.ClientIPHeader != "" {
-		b.SetHeader(d.ClientIPHeader, peerIP(r))
-	}
-	if d.ClientNameHeader != "" {
-		b.SetHeader(d.ClientNameHeader, []byte(r.Client))
-	}
 }
 
 var byteOrderMarks = [...]struct{ mark, charset string }{
@@ -114,7 +79,7 @@ func (d *Decoding) toUTF8(body []byte, contentType string) ([]byte, error) {
 	if charset != d.charset {
 		decoder, err := sdk.NewDecoder(charset)
 		if err != nil {
-			return nil, &refusal{415, "the charset " + quote([]byte(charset)) + " is unknown"}
+			return nil, serve.Refuse(415, "the charset "+quote([]byte(charset))+" is unknown")
 		}
 		if d.decoder != nil {
 			d.decoder.Close()

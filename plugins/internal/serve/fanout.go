@@ -1,4 +1,4 @@
-package http
+package serve
 
 import (
 	"errors"
@@ -23,7 +23,7 @@ type credits struct {
 var seed = maphash.MakeSeed()
 
 // fingerprint covers all that the events and their tenant are made from.
-func (s *source) fingerprint(r request) uint64 {
+func (s *Server) fingerprint(r request) uint64 {
 	var h maphash.Hash
 	h.SetSeed(seed)
 	labels := sdk.Pairs(nil).AddString(r.Client, string(peerIP(r.Request))).AddString("", r.Headers.Text("content-type"))
@@ -36,11 +36,11 @@ func (s *source) fingerprint(r request) uint64 {
 }
 
 // finish refuses the group and all that come after it, until the open commit is through or fails.
-func (s *source) finish(group []request, full error) {
+func (s *Server) finish(group []request, full error) {
 	fingerprints := make([]uint64, len(group))
 	for i, r := range group {
 		fingerprints[i] = s.fingerprint(r)
-		answer(r, full)
+		s.answer(r, full)
 	}
 	err := full
 	for ; errors.Is(err, sdk.ErrFull); err = s.tx.Commit() {
@@ -49,7 +49,7 @@ func (s *source) finish(group []request, full error) {
 			if err != nil {
 				break
 			}
-			answer(request{Request: r}, full)
+			s.answer(request{Request: r}, full)
 		}
 	}
 	if err != nil {
@@ -65,7 +65,7 @@ func (s *source) finish(group []request, full error) {
 }
 
 // redeem reports whether r is the retry of a request that finish has committed.
-func (s *source) redeem(r request) bool {
+func (s *Server) redeem(r request) bool {
 	const most = 1 << 16 // for clients that never come back
 	c := &s.credits
 	if len(c.owed) == 0 || len(c.owed) > most || time.Now().After(c.expires) {

@@ -1,0 +1,67 @@
+package serve
+
+import (
+	"errors"
+	"strconv"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// refusal is a status other than 200, with its reason.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+// Refuse returns an error that the client is told of.
+func Refuse(status int, reason string) error { return &refusal{status, reason} }
+
+// Malformed turns a parser's error into a 400. It leaves nil and a refusal as they are.
+func Malformed(err error) error {
+	if _, refused := errors.AsType[*refusal](err); refused || err == nil {
+		return err
+	}
+	return Refuse(400, err.Error())
+}
+
+// TooMany refuses a request that has more events than limit.
+func TooMany(limit int) error {
+	return &refusal{413, "the request has more events than the source's batch_size, " + strconv.Itoa(limit)}
+}
+
+func (s *Server) answer(r request, err error) {
+	if err == nil {
+		_ = r.Respond(200, r.reply.Headers, r.reply.Body) // fails only for bad arguments
+		return
+	}
+	why := explain(err)
+	reply := s.protocol.Explain(r.Request, why.status, why.reason)
+	if why.status == 429 || why.status == 503 {
+		reply.Headers = reply.Headers.AddString("Retry-After", "1")
+	}
+	sdk.Count("requests_refused", 1)
+	if why.status != 429 && !errors.Is(err, sdk.ErrFull) { // the agent reports those two itself
+		sdk.Warn("answered " + strconv.Itoa(why.status) + " to " + r.Peer + ": " + err.Error())
+	}
+	_ = r.Respond(why.status, reply.Headers, reply.Body)
+}
+
+// explain keeps the agent's own troubles, which may name files or other tenants, from the client.
+func explain(err error) *refusal {
+	if why, ok := errors.AsType[*refusal](err); ok {
+		return why
+	}
+	switch {
+	case errors.Is(err, sdk.ErrTooLarge):
+		return &refusal{413, "the events can never fit in one transaction: send fewer or smaller ones"}
+	case errors.Is(err, sdk.ErrThrottled):
+		return &refusal{429, "the tenant is over its quota"}
+	case errors.Is(err, sdk.ErrFull):
+		return &refusal{503, "the channel is full"}
+	case errors.Is(err, sdk.ErrStopping):
+		return &refusal{503, "the agent is stopping"}
+	}
+	return &refusal{503, "the events could not be committed; the agent's log says why"}
+}
