@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
@@ -49,6 +50,7 @@ func (a *app) run(args []string, once, watch bool) error {
 	if err := running.Start(); err != nil {
 		return errors.Join(err, running.Stop(hurry))
 	}
+	a.notify(daemon.SdNotifyReady)
 	if once {
 		return a.runOnce(stop, hurry, running, began)
 	}
@@ -71,6 +73,7 @@ func (a *app) run(args []string, once, watch bool) error {
 			}
 		case <-stop.Done():
 			a.logger.Info("stopping")
+			a.notify(daemon.SdNotifyStopping)
 			return running.Stop(hurry)
 		}
 	}
@@ -93,7 +96,9 @@ func stopSignals() (first, second context.Context) {
 }
 
 func (a *app) reload(ctx context.Context, running *agent.Agent) {
+	a.notify(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())
 	err := running.Reload(ctx)
+	a.notify(daemon.SdNotifyReady + "\nSTATUS=" + reloadStatus(err))
 	if report := new(config.Report); errors.As(err, &report) {
 		err = errors.New(strings.Join(report.Lines(), " | "))
 	}

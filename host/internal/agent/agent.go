@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/flumewasm/flumewasm/host/internal/admin"
 	"github.com/flumewasm/flumewasm/host/internal/config"
 	"github.com/flumewasm/flumewasm/host/internal/pipeline"
 	"github.com/flumewasm/flumewasm/host/internal/plugin"
@@ -46,6 +47,7 @@ type Agent struct {
 	host      config.Host
 	env       pipeline.Env
 	layout    atomic.Pointer[layout]
+	life      life
 
 	mu        sync.Mutex // held for the whole of a start, reload or stop
 	config    *config.Config
@@ -53,6 +55,7 @@ type Agent struct {
 	sinks     map[string]*pipeline.Sink
 	groups    map[string]*pipeline.Group
 	lastFiles []string // of the last reload, even if it failed
+	admin     *admin.Server
 	sweeper   *time.Timer
 	started   time.Time
 	finished  bool

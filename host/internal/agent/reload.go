@@ -26,12 +26,13 @@ type change struct {
 }
 
 // Reload reads the config again and restarts what has changed. After an error the old config runs on.
-func (a *Agent) Reload(ctx context.Context) error {
+func (a *Agent) Reload(ctx context.Context) (err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.started.IsZero() || a.finished {
 		return errors.New("the agent is not running")
 	}
+	defer func() { a.life.reloaded(err) }()
 	next, err := a.loadNext(ctx)
 	if err != nil {
 		return err

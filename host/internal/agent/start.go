@@ -22,6 +22,10 @@ func (a *Agent) Start() error {
 		return errors.New("an agent starts only once")
 	}
 	a.logWarnings(a.config)
+	a.life.enter(stats.Starting)
+	if err := a.startAdmin(); err != nil {
+		return err
+	}
 	if err := a.openChannels(a.config); err != nil {
 		return err
 	}
@@ -40,6 +44,7 @@ func (a *Agent) Start() error {
 		r.Launch()
 	}
 	a.started, a.sweeper = time.Now(), time.AfterFunc(sweepInterval, a.sweep)
+	a.life.enter(stats.Running)
 	a.logger.Info("agent started", zap.Int("sources", len(a.sources)), zap.Int("channels", len(a.config.Channels)), zap.Int("sinks", len(a.sinks)))
 	return nil
 }

@@ -52,6 +52,7 @@ func layOut(c *config.Config) *layout {
 // Status never waits for a reload or a stop, and works after Stop.
 func (a *Agent) Status() (status Status) {
 	l := a.layout.Load()
+	status.Life = a.life.snapshot()
 	now := func(s stats.Snapshot) stats.Snapshot { return a.env.Stats.Component(s.Identity).Snapshot() }
 	all := func(stages []stats.Snapshot) (filled []stats.Snapshot) {
 		for _, s := range stages {

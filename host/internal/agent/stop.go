@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
 )
 
 const (
@@ -28,6 +29,8 @@ func (a *Agent) Stop(ctx context.Context) error {
 		return nil
 	}
 	a.finished = true
+	a.life.enter(stats.Stopping)
+	defer a.admin.Close()
 	running, deadline := !a.started.IsZero(), time.Now().Add(a.config.Agent.DrainTimeout)
 	err := stopAll(ctx, a.sources, slices.Collect(maps.Keys(a.sources)), deadline)
 	if running {

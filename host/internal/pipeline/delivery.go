@@ -93,7 +93,7 @@ func (p *patience) context() context.Context {
 
 func (p *patience) commit(d *deliveries) error {
 	err := d.commit(p.context())
-	if !errors.Is(err, abi.Full) {
+	if p.countChannelError(err); !errors.Is(err, abi.Full) {
 		return err
 	}
 	if full := (*d)[0].channel; p.env.Once && !full.HasSink() {

@@ -89,6 +89,42 @@ func (o *observed) Commit(ctx context.Context) error {
 	return err
 }
 
+func (r *runner) countBatches(change func(*stats.Batches)) {
+	r.account.Stats.Update(func(s *stats.Snapshot) { change(&s.Batches) })
+}
+
+// countAttempt is for events that join a transaction, whether or not it will commit.
+func (r *runner) countAttempt(events int, first bool) {
+	r.countBatches(func(b *stats.Batches) {
+		if b.Events += int64(events); first {
+			b.Begun++
+		}
+	})
+}
+
+func (r *runner) countSize(events, batchSize int) {
+	r.countBatches(func(b *stats.Batches) {
+		if events >= batchSize {
+			b.Complete++
+		} else if events > 0 {
+			b.Underflow++
+		}
+	})
+}
+
+func (r *runner) countChannelError(err error) {
+	if err != nil {
+		r.countBatches(func(b *stats.Batches) { b.ChannelErrors++ })
+	}
+}
+
+// countMiss is for a take that got nothing.
+func (t *takeTransaction) countMiss(err error) {
+	if t.countChannelError(err); err == nil && t.events == 0 {
+		t.countBatches(func(b *stats.Batches) { b.Empty++ })
+	}
+}
+
 // observe follows the commit of a source's transaction.
 func (t *putTransaction) observe(result *processor.Result) {
 	for _, passed := range result.Passed {
@@ -108,6 +144,7 @@ func (t *putTransaction) observe(result *processor.Result) {
 
 // observe follows the commit of a sink's transaction.
 func (t *takeTransaction) observe(taken []*abi.Batch) {
+	t.countSize(t.events, t.sink.batchSize)
 	t.account.Stats.Route(t.component.DeadLetter, t.flow.DeadLettered)
 	if !t.env.Taps.Watched(t.component.ID) {
 		return

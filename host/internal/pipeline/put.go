@@ -65,6 +65,7 @@ func (t *putTransaction) Put(from plugin.Client, batch *abi.Batch) error {
 	case batch.Len() == 0:
 		return nil
 	}
+	t.countAttempt(batch.Len(), t.events == 0)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.processor.HasTenants() {
@@ -237,6 +238,7 @@ func (t *putTransaction) complete() error {
 		result.Count()
 		t.observe(result)
 	}
+	t.countSize(t.events, t.source.batchSize)
 	t.countCommit()
 	return t.cursor.committed(t.changes, t.events == 0)
 }

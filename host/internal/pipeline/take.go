@@ -54,6 +54,7 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 	began := time.Now()
 	batch, err := t.takeRun(limit)
 	if batch == nil {
+		t.countMiss(err)
 		// A channel may cut a wait short, and then the runner must pause instead.
 		t.waited = t.waited || time.Since(began) > time.Millisecond
 		if err == nil && t.stopping.Err() != nil {
@@ -72,6 +73,7 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 }
 
 func (t *takeTransaction) add(batch *abi.Batch) {
+	t.countAttempt(batch.Len(), t.events == 0)
 	t.taken, t.events = append(t.taken, batch), t.events+batch.Len()
 	t.flow.Add(stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
 }
@@ -143,6 +145,7 @@ func (t *takeTransaction) Commit() (err error) {
 	}
 	if err == nil {
 		err = t.sink.channel.status(t.tx.Commit(t.deadline))
+		t.countChannelError(err)
 	}
 	taken := t.taken
 	if t.Rollback(); err != nil {

@@ -65,6 +65,15 @@ type Snapshot struct {
 	Problem    string           `json:"problem,omitempty"`  // why it is not working now
 	HeldBack   bool             `json:"-"`                  // the problem, if there is one, is a full channel
 	Routed     map[string]int64 `json:"routed,omitempty"`   // events put, dead letters included, by channel
+	Batches    Batches          `json:"-"`
+}
+
+// Batches counts a source's or sink's transactions as Flume does.
+type Batches struct {
+	Begun, Events       int64 // whether or not they were committed
+	Complete, Underflow int64 // committed with batch_size events, or with fewer
+	Empty               int64 // takes that found nothing
+	ChannelErrors       int64 // a full channel is one
 }
 
 // Component is safe for concurrent use.

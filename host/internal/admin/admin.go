@@ -1,0 +1,149 @@
+// Package admin serves an agent's metrics, health, status page and taps over HTTP, and has a client for the last two.
+// Nothing that it serves changes the agent.
+package admin
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
+
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+	"github.com/flumewasm/flumewasm/host/internal/tap"
+)
+
+const (
+	maxConnections = 256 // so that clients cannot use up the agent's descriptors
+	clientPatience = 30 * time.Second
+)
+
+// Options describes a server.
+type Options struct {
+	Address, Token string
+	Status         func() stats.Status // must never wait for the pipeline
+	Taps           *tap.Hub
+	Logger         *zap.Logger
+}
+
+// Server is a running admin server.
+type Server struct {
+	options  Options
+	gate     gate
+	hostname string
+	http     http.Server
+	done     chan struct{}
+}
+
+// Start listens and serves until Close.
+func Start(options Options) (*Server, error) {
+	listener, err := net.Listen("tcp", options.Address)
+	if err != nil {
+		return nil, fmt.Errorf("agent.admin: %w", err)
+	}
+	s := newServer(options, listener.Addr().(*net.TCPAddr).IP.IsLoopback())
+	go func() {
+		defer close(s.done)
+		if err := s.http.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
+			options.Logger.Error("the admin server has stopped", zap.Error(err))
+		}
+	}()
+	options.Logger.Info("admin server listening", zap.String("url", "http://"+listener.Addr().String()))
+	return s, nil
+}
+
+func newServer(options Options, loopback bool) *Server {
+	s := &Server{options: options, gate: gate{token: strings.TrimSpace(options.Token), loopback: loopback}, done: make(chan struct{})}
+	s.gate.name, _, _ = net.SplitHostPort(options.Address)
+	s.hostname, _ = os.Hostname() // it is only a title
+	s.http = http.Server{
+		Handler: s.guard(s.routes()), ErrorLog: zap.NewStdLog(options.Logger), MaxHeaderBytes: 64 << 10,
+		ReadTimeout: clientPatience, WriteTimeout: clientPatience, IdleTimeout: 3 * clientPatience,
+	}
+	return s
+}
+
+// Close ends every connection. It does nothing on a nil server.
+func (s *Server) Close() {
+	if s != nil {
+		_ = s.http.Close() // its only error is the listener's, which is of no more use
+		<-s.done
+	}
+}
+
+//go:embed page
+var page embed.FS
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metricsHandler(s.options.Status))
+	mux.HandleFunc("GET /metrics.json", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, flumeCounters(s.options.Status())) })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, faults(s.options.Status())) })
+	mux.HandleFunc("GET /readyz", s.serveReadiness)
+	mux.HandleFunc("GET /status.json", s.serveReport)
+	mux.HandleFunc("GET /tap", s.serveTap)
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/index.html") })
+	mux.Handle("GET /page/{file}", http.FileServerFS(page))
+	return mux
+}
+
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
+			"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cache-Control", "no-store")
+		if status, why := s.gate.refusal(r); status != 0 {
+			http.Error(w, why, status)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
+	report := newReport(s.options.Status(), time.Now(), s.gate.trusts(r))
+	report.Host = s.hostname
+	writeJSON(w, report)
+}
+
+func writeJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json;charset=utf-8")
+	_ = json.NewEncoder(w).Encode(value) // the client has gone
+}
+
+// faults leaves out a failing sink: restarting the agent would not mend its destination, and would empty memory channels.
+func faults(status stats.Status) (lines []string) {
+	for _, c := range status.Channels {
+		if c.Fault != nil {
+			lines = append(lines, channelID(c.Name)+" has stopped after a fault")
+		}
+	}
+	return lines
+}
+
+func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
+	status := s.options.Status()
+	lines := faults(status)
+	if status.Phase != stats.Running {
+		lines = append(lines, "the agent is "+string(status.Phase))
+	}
+	writeHealth(w, lines)
+}
+
+func writeHealth(w http.ResponseWriter, troubles []string) {
+	if len(troubles) > 0 {
+		http.Error(w, strings.Join(troubles, "\n"), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}

@@ -1,0 +1,109 @@
+package admin
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// State tells the cause of a jam from its victims.
+type State string
+
+// The states.
+const (
+	OK      State = "ok"
+	Waiting State = "waiting" // for another node
+	Stuck   State = "stuck"   // the cause is here
+)
+
+// Finding is a node that is not OK.
+type Finding struct {
+	ID      string `json:"id"`
+	State   State  `json:"state"`
+	Verdict string `json:"verdict"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// stallAfter is how long events may wait with no commit from a sink. One that hangs reports no error.
+const stallAfter = 15 * time.Second
+
+func (n *Node) judge(state State, verdict string) { n.State, n.Verdict = state, verdict }
+
+func isStuck(n *Node) bool { return n.State == Stuck }
+
+func diagnose(r *Report, status stats.Status) {
+	sinks, blocking := map[string][]*Node{}, map[string]bool{}
+	for _, n := range r.Sinks {
+		sinks[n.From] = append(sinks[n.From], n)
+	}
+	for _, c := range status.Channels {
+		blocking[c.Name] = c.Full || c.Fault != nil
+	}
+	for _, n := range slices.Concat(r.Sources, r.Sinks, r.Tenants) {
+		diagnoseComponent(n, blocking)
+	}
+	for i, c := range status.Channels {
+		diagnoseChannel(r.Channels[i], c, sinks[c.Name], r.Time)
+	}
+}
+
+func diagnoseComponent(n *Node, blocking map[string]bool) {
+	for _, stage := range n.Stages {
+		diagnoseComponent(stage, nil)
+	}
+	var blockers []string
+	for _, name := range slices.Concat(n.To, n.DeadLetters) {
+		if blocking[name] {
+			blockers = append(blockers, channelID(name))
+		}
+	}
+	switch stage := slices.IndexFunc(n.Stages, isStuck); {
+	case n.Problem == "":
+	case n.Kind == stats.TenantKind:
+		n.judge(Stuck, "is quarantined")
+	case stage >= 0:
+		n.judge(Waiting, "is held back by "+n.Stages[stage].ID)
+	case !n.HeldBack:
+		n.judge(Stuck, "is failing")
+	case len(blockers) > 0:
+		n.judge(Waiting, "is held back by "+strings.Join(blockers, " and "))
+	default:
+		n.Problem = "" // there is room again, and it has had nothing to commit since
+	}
+}
+
+func diagnoseChannel(n *Node, c stats.ChannelStatus, sinks []*Node, now time.Time) {
+	idle := min(c.Age(now), now.Sub(c.Opened), now.Sub(c.Takes.Last))
+	working := slices.DeleteFunc(slices.Clone(sinks), func(sink *Node) bool { return sink.State != OK })
+	if c.Fault == nil && idle >= stallAfter {
+		for _, sink := range working {
+			sink.judge(Stuck, "has delivered nothing for "+idle.Round(time.Second).String())
+		}
+		working = nil
+	}
+	switch {
+	case c.Fault != nil:
+		n.judge(Stuck, "has stopped after a fault")
+	case c.Full && c.Events == 0:
+		n.judge(Stuck, "is empty but has no room, as when its disk is full")
+	case c.Full && len(sinks) == 0:
+		n.judge(Stuck, "is full and has no sink")
+	case c.Full:
+		n.judge(Waiting, "is full")
+	case c.Events > 0 && len(sinks) > 0 && len(working) == 0:
+		n.judge(Waiting, "is backing up")
+	}
+}
+
+func (r *Report) listFindings() {
+	nodes := r.Nodes()
+	for _, state := range []State{Stuck, Waiting} {
+		for _, n := range nodes {
+			if n.State == state {
+				r.Findings = append(r.Findings, Finding{n.ID, n.State, n.Verdict, n.Problem})
+			}
+		}
+	}
+}

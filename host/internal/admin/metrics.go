@@ -1,0 +1,162 @@
+package admin
+
+import (
+	"net/http"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+const namespace = "flumewasm"
+
+func metricsHandler(status func() stats.Status) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector(status), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: namespace}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+}
+
+// collector reads one Status for each scrape, so the pipeline pays nothing for Prometheus, and a reload leaves no stale series.
+type collector func() stats.Status
+
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	s := &scrape{out: out, descs: map[string]*prometheus.Desc{}}
+	status, now := c(), time.Now()
+	s.agent(status)
+	report := newReport(status, now, false)
+	for _, n := range report.Nodes() {
+		if n.Queue == nil {
+			s.component(n)
+		}
+	}
+	for i, c := range status.Channels {
+		s.channel(c, report.Channels[i])
+	}
+}
+
+type scrape struct {
+	out   chan<- prometheus.Metric
+	descs map[string]*prometheus.Desc
+}
+
+// series writes metrics that share labels.
+type series struct {
+	*scrape
+	names, values []string
+}
+
+func (s series) with(name, value string) series {
+	n := len(s.names)
+	return series{s.scrape, append(s.names[:n:n], name), append(s.values[:n:n], value)}
+}
+
+func (s series) desc(name, help string) *prometheus.Desc {
+	if s.descs[name] == nil {
+		s.descs[name] = prometheus.NewDesc(namespace+"_"+name, help, s.names, nil)
+	}
+	return s.descs[name]
+}
+
+func (s series) write(kind prometheus.ValueType, name string, value float64, help string) {
+	metric, err := prometheus.NewConstMetric(s.desc(name, help), kind, value, s.values...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(s.desc(name, help), err)
+	}
+	s.out <- metric
+}
+
+func (s series) counter(name string, value int64, help string) {
+	s.write(prometheus.CounterValue, name, float64(value), help)
+}
+
+func (s series) gauge(name string, value float64, help string) {
+	s.write(prometheus.GaugeValue, name, value, help)
+}
+
+func (s series) flag(name string, set bool, help string) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(name, value, help)
+}
+
+func (s series) histogram(name string, h stats.Histogram, help string) {
+	buckets, total := map[float64]uint64{}, uint64(0)
+	for i, bound := range stats.Bounds {
+		total += h.Buckets[i]
+		buckets[bound.Seconds()] = total
+	}
+	s.out <- prometheus.MustNewConstHistogram(s.desc(name, help), h.Count, h.Sum.Seconds(), buckets, s.values...)
+}
+
+func (s *scrape) agent(status stats.Status) {
+	m := series{scrape: s}
+	m.flag("ready", status.Phase == stats.Running && faults(status) == nil, "1 while /readyz succeeds.")
+	m.gauge("goroutines", float64(runtime.NumGoroutine()), "Goroutines in the process.")
+	m.flag("config_stale", status.StaleConfig, "1 if the latest reload failed, so that an older config is running.")
+	const reloads = "Reloads of the config."
+	m.with("result", "ok").counter("reloads_total", status.Reloads, reloads)
+	m.with("result", "failed").counter("reloads_total", status.FailedReloads, reloads)
+}
+
+func (s *scrape) component(n *Node) {
+	m := series{s, []string{"component", "kind", "type", "tenant"}, []string{n.ID, n.Kind, n.Type, n.Tenant}}
+	m.counter("events_in_total", n.In, "Events that entered, in committed transactions.")
+	m.counter("events_added_total", n.Added, "Events that an interceptor made beyond those that it was given.")
+	m.counter("events_out_total", n.Out, "Events that were passed on or delivered.")
+	m.counter("events_filtered_total", n.Filtered, "Events that an interceptor removed on purpose.")
+	m.counter("events_dropped_total", n.Dropped, "Events discarded by on_error, by a quota or for want of a route.")
+	m.counter("events_dead_lettered_total", n.DeadLettered, "Events put into a dead-letter channel.")
+	m.counter("events_skipped_total", n.Skipped, "Copies of events that a full optional channel did not get.")
+	m.counter("events_refused_total", n.Refused, "Events that a tenant's sender was told to send again.")
+	m.counter("in_bytes_total", n.BytesIn, "Bytes in the bodies of the events that entered.")
+	m.counter("out_bytes_total", n.BytesOut, "Bytes in the bodies of the events that were passed on or delivered.")
+	m.flag("stuck", n.State == Stuck, "1 while the component is failing, stalled or quarantined.")
+	m.flag("held_back", n.State == Waiting, "1 while the component waits for a full channel or a stuck interceptor.")
+	for _, name := range slices.Concat(n.To, n.DeadLetters) {
+		m.with("channel", name).counter("events_routed_total", n.Routed[name], "Events that the component committed to the channel, dead letters included.")
+	}
+	if n.Kind == stats.TenantKind {
+		return // its plugins carry its label, and would be counted twice
+	}
+	m.write(prometheus.CounterValue, "plugin_busy_seconds_total", n.Busy.Seconds(), "Time in the plugin's calls, without its waits.")
+	m.gauge("plugin_memory_bytes", float64(n.Memory), "Memory of the plugin's live instances.")
+	m.counter("plugin_failures_total", n.Failures, "Calls that failed, traps included.")
+	m.counter("plugin_traps_total", n.Traps, "Calls that ended an instance: crashes, timeouts and breaches of a limit.")
+	m.counter("plugin_restarts_total", n.Restarts, "Fresh instances that replaced dead ones.")
+	for name, value := range n.Counters {
+		m.with("name", name).counter("plugin_reported_total", value, "The plugin's own counters.")
+	}
+}
+
+func (s *scrape) channel(c stats.ChannelStatus, n *Node) {
+	m := series{s, []string{"channel", "type"}, []string{c.Name, c.Type}}
+	m.gauge("channel_events", float64(c.Events), "Events that the channel holds.")
+	m.gauge("channel_bytes", float64(c.Bytes), "Bytes that the channel holds, as counted against byte_capacity.")
+	m.gauge("channel_capacity_events", float64(c.Capacity), "The most events that the channel may hold; 0 for no bound.")
+	m.gauge("channel_fill_ratio", n.Queue.Fill, "How near the channel is to capacity or byte_capacity, whichever is nearer.")
+	m.gauge("channel_oldest_event_age_seconds", n.Queue.Age.Seconds(), "How long the oldest event has been in the channel; 0 when it is empty.")
+	m.gauge("channel_recovered_events", float64(c.Recovered), "Events that were in the channel when it was opened.")
+	m.flag("channel_full", c.Full, "1 from when a commit finds no room until one succeeds.")
+	m.flag("channel_fault", c.Fault != nil, "1 if the channel has stopped itself.")
+	m.counter("channel_events_put_total", c.Put, "Events of committed puts.")
+	m.counter("channel_events_taken_total", c.Taken, "Events of committed takes.")
+	m.counter("channel_events_dropped_total", c.Dropped, "Events discarded to make room.")
+	m.counter("channel_events_damaged_total", c.Damaged, "Events set aside as unreadable.")
+	m.counter("channel_put_bytes_total", c.Puts.Bytes, "Bytes in the bodies of committed puts.")
+	m.counter("channel_taken_bytes_total", c.Takes.Bytes, "Bytes in the bodies of committed takes.")
+	const commits = "Time of successful commits that held events, with any wait for room."
+	m.with("operation", "put").histogram("channel_commit_duration_seconds", c.Puts.Commits, commits)
+	m.with("operation", "take").histogram("channel_commit_duration_seconds", c.Takes.Commits, commits)
+	if c.Type == "file" {
+		m.histogram("channel_sync_duration_seconds", c.Syncs, "Time of syncs of the channel's log.")
+	}
+}

@@ -1,0 +1,49 @@
+package agent
+
+import (
+	"sync"
+	"time"
+
+	"github.com/flumewasm/flumewasm/host/internal/admin"
+	"github.com/flumewasm/flumewasm/host/internal/stats"
+)
+
+// startAdmin comes before the channels open, so that probes get an answer during a long replay.
+func (a *Agent) startAdmin() (err error) {
+	if settings := a.config.Agent; settings.Admin != "" && a.admin == nil {
+		a.admin, err = admin.Start(admin.Options{
+			Address: settings.Admin, Token: settings.AdminToken, Status: a.Status, Taps: &a.env.Taps, Logger: a.logger,
+		})
+	}
+	return err
+}
+
+// life has a lock of its own, as the agent's is held for the whole of a start, reload or stop.
+type life struct {
+	mu    sync.Mutex
+	state stats.Life
+}
+
+func (l *life) enter(phase stats.Phase) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.state.Phase = phase; phase == stats.Running {
+		l.state.Started = time.Now()
+	}
+}
+
+func (l *life) reloaded(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.state.StaleConfig = err != nil; err != nil {
+		l.state.FailedReloads++
+	} else {
+		l.state.Reloads++
+	}
+}
+
+func (l *life) snapshot() stats.Life {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state
+}
