@@ -41,6 +41,8 @@ func Main(bundle func() []byte) int {
 	root.AddCommand(a.pluginCommand())
 	root.AddCommand(a.importCommand())
 	root.AddCommand(a.channelCommand())
+	root.AddCommand(topCommand())
+	root.AddCommand(a.tapCommand())
 	root.AddCommand(versionCommand())
 
 	command, err := root.ExecuteC()

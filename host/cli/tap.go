@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/flumewasm/flumewasm/host/internal/admin"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/tap"
+)
+
+var tapFormats = map[string]func(tap.Event) string{"text": tapText, "json": tapJSON}
+
+func (a *app) tapCommand() *cobra.Command {
+	var address, format string
+	var rate, count int
+	command := &cobra.Command{
+		Use:   "tap COMPONENT [CONFIG]",
+		Short: "Stream a sample of a running agent's events",
+		Long: `Stream a sample of a running agent's events, without slowing it.
+
+COMPONENT is a source, channel, sink or tenant, such as source.web. Only committed events are shown,
+as they are after the interceptors.
+
+` + connectHelp,
+		Args: func(command *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return errors.New("name a component, such as source.web")
+			case tapFormats[format] == nil:
+				return fmt.Errorf("--format is text or json, not %q", format)
+			case rate < 1 || rate > tap.MaxRate:
+				return fmt.Errorf("--rate is from 1 to %d", tap.MaxRate)
+			case count < 0:
+				return errors.New("--count cannot be negative")
+			}
+			return cobra.MaximumNArgs(2)(command, args)
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			client, err := connect(address, args[1:])
+			if err != nil {
+				return err
+			}
+			ctx, release := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM)
+			defer release()
+			stream, err := client.Tap(ctx, args[0], rate)
+			if err != nil {
+				return err
+			}
+			defer stream.Close()
+			fmt.Fprintf(a.stderr, "Tapping %s, at most %d events a second.\n", plugin.Printable(stream.Component), rate)
+			return a.printTap(ctx, command.OutOrStdout(), stream, tapFormats[format], int64(count))
+		},
+	}
+	adminFlag(command, &address)
+	command.Flags().StringVar(&format, "format", "text", "text or json")
+	command.Flags().IntVar(&rate, "rate", admin.DefaultTapRate, "the most events a second")
+	command.Flags().IntVarP(&count, "count", "n", 0, "exit after this many events")
+	return command
+}
+
+func (a *app) printTap(ctx context.Context, out io.Writer, stream *admin.Stream, format func(tap.Event) string, count int64) (err error) {
+	var shown, skipped int64
+	for err == nil && (count == 0 || shown < count) {
+		var event tap.Event
+		if event, err = stream.Next(); err == nil {
+			_, err = fmt.Fprintln(out, format(event))
+			shown, skipped = shown+1, skipped+event.Skipped
+		}
+	}
+	fmt.Fprintf(a.stderr, "Showed %s events and skipped %s among them.\n", humanize.Comma(shown), humanize.Comma(skipped))
+	if ctx.Err() != nil {
+		err = nil // an interrupt is the usual end
+	}
+	return err
+}
+
+func tapText(event tap.Event) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(event.Headers)) {
+		pairs = append(pairs, key+"="+event.Headers[key])
+	}
+	line := event.Body
+	if event.Withheld {
+		line = "(a dead letter, which is not shown)"
+	}
+	if len(pairs) > 0 {
+		line = "{" + strings.Join(pairs, " ") + "} " + line
+	}
+	if event.Truncated {
+		line += " (cut short)"
+	}
+	return plugin.Printable(line)
+}
+
+// tapJSON also escapes what JSON allows as it is and a terminal would obey, such as U+009B.
+func tapJSON(event tap.Event) string {
+	var encoded, line strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(event) // strings, into memory
+	for _, r := range strings.TrimSuffix(encoded.String(), "\n") {
+		if unicode.IsGraphic(r) {
+			line.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&line, `\u%04x`, unit)
+		}
+	}
+	return line.String()
+}
