@@ -5,6 +5,7 @@ package post
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
@@ -12,13 +13,18 @@ import (
 
 // Options is embedded in a sink.
 type Options struct {
-	MaxRequestSize sdk.Size      `option:"max_request_size" default:"4MiB" min:"1KiB" max:"64MiB" help:"The most bytes of events in one request, before compression. A larger event goes alone."`
+	Pacing
 	BatchInterval  time.Duration `option:"batch_interval" default:"0s" max:"1m" help:"The least time between batches that are not full. A longer one gives fewer, larger requests."`
 	Compression    string        `option:"compression" default:"none" choices:"none,gzip,zstd" help:"The Content-Encoding of requests."`
+	RejectStatuses []int         `option:"reject_statuses" default:"400,413,422" min:"300" max:"599" help:"The statuses that refuse an event for good. The request is halved until the event is found, and the others are delivered."`
+}
+
+// Pacing is the part of the options whose defaults suit every server.
+type Pacing struct {
+	MaxRequestSize sdk.Size      `option:"max_request_size" default:"4MiB" min:"1KiB" max:"64MiB" help:"The most bytes of events in one request, before compression. A larger event goes alone."`
 	MaxRetries     int           `option:"max_retries" default:"3" min:"0" max:"100" help:"How often a request is repeated before the sink reports a failure. The events then stay in the channel, for a later try or another sink of the group."`
 	RetryWait      time.Duration `option:"retry_wait" default:"200ms" min:"1ms" help:"The wait before the first repeat. It doubles each time, and up to half is taken off at random."`
 	MaxRetryWait   time.Duration `option:"max_retry_wait" default:"30s" min:"1ms" max:"1h" help:"The longest such wait. A server whose Retry-After asks for more counts as failed until then."`
-	RejectStatuses []int         `option:"reject_statuses" default:"400,413,422" min:"300" max:"599" help:"The statuses that refuse an event for good. The request is halved until the event is found, and the others are delivered."`
 }
 
 // Encoder turns events into requests. It knows an event by its index in the batch of the last Load.
@@ -36,6 +42,18 @@ type Inspector interface {
 	Inspect(r *sdk.Response, events []int, refuse func(event int, reason string)) (again []int, err error)
 }
 
+// Screener is an Encoder that knows some events to be hopeless without asking the server.
+type Screener interface {
+	// Screen returns why an event can never be delivered, or "".
+	Screen(event int) string
+}
+
+// Judge is an Encoder whose server's statuses do not mean what they usually do.
+type Judge interface {
+	// Judge is given each answer other than 2xx and its usual verdict. It returns the true one, and the server's words.
+	Judge(r *sdk.Response, usual Verdict) (Verdict, []byte)
+}
+
 // Sender is a sink's Drain.
 type Sender struct {
 	options    Options
@@ -43,6 +61,7 @@ type Sender struct {
 	encoder    Encoder
 	compressor *sdk.Compressor
 
+	maxEvent  int       // 0 for no limit
 	limit     int       // on a request's size: the option, or less after a 413
 	notBefore time.Time // by Retry-After
 	nextBatch time.Time // by batch_interval
@@ -113,6 +132,7 @@ func (s *Sender) sendAll() error {
 		s.groups, s.sizes = append(s.groups, group), append(s.sizes, size)
 		mixed = mixed || group != s.groups[0]
 	}
+	s.queue = slices.DeleteFunc(s.queue, s.screen)
 	if mixed {
 		slices.SortStableFunc(s.queue, func(a, b int) int { return s.groups[a] - s.groups[b] })
 	}
@@ -127,4 +147,18 @@ func (s *Sender) sendAll() error {
 		rest = rest[n:]
 	}
 	return nil
+}
+
+// screen refuses an event that is not worth sending, and reports whether it did.
+func (s *Sender) screen(event int) bool {
+	var reason string
+	if s.maxEvent > 0 && s.sizes[event] > s.maxEvent {
+		reason = "the event takes " + strconv.Itoa(s.sizes[event]) + " bytes, and max_event_size is " + strconv.Itoa(s.maxEvent)
+	} else if screener, ok := s.encoder.(Screener); ok {
+		reason = screener.Screen(event)
+	}
+	if reason != "" {
+		s.ledger.refuse(event, reason)
+	}
+	return reason != ""
 }

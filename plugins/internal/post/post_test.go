@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/plugins/internal/post/posttest"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
 )
@@ -60,51 +61,29 @@ func (w *words) Inspect(r *sdk.Response, events []int, refuse func(int, string))
 	return again, err
 }
 
-// answer is a response. A status of 0 is a server that cannot be reached.
-type answer struct {
-	status           int
-	body, retryAfter string
+type answer = posttest.Answer
+
+func script(answers ...answer) func(posttest.Request) answer {
+	return posttest.Script(append(answers, answer{Status: 200})...)
 }
 
 type rig struct {
-	*sdktest.Runner
+	*posttest.Sink
 	requests, accepted []string
 }
 
-func newRig(t testing.TB, options sdktest.Options, serve func(words []string) answer, bodies ...string) *rig {
+func newRig(t testing.TB, options sdktest.Options, serve func(posttest.Request) answer, bodies ...string) *rig {
 	r := new(rig)
-	options["url"] = &sdktest.Resource{Info: abi.Pairs(nil).AddString("address", "the server"), Open: func(abi.Pairs) (*sdktest.Resource, error) {
-		var request, response strings.Builder
-		return &sdktest.Resource{
-			Write: sdktest.Stream(nil, &request).Write,
-			Read:  func(p []byte, _ int64) (int, error) { return copy(p, response.String()), nil },
-			Control: func(string, abi.Pairs) (abi.Pairs, error) {
-				got := strings.Fields(request.String())
-				r.requests = append(r.requests, strings.Join(got, " "))
-				a := serve(got)
-				if response.WriteString(a.body); a.status == 0 {
-					return nil, abi.Closed
-				} else if a.status == 200 {
-					r.accepted = append(r.accepted, got...)
-				}
-				return abi.Pairs(nil).AddInt("status", int64(a.status)).AddInt("size", int64(len(a.body))).
-					Add("headers", abi.Pairs(nil).AddString("retry-after", a.retryAfter)), nil
-			},
-		}, nil
-	}}
-	r.Runner = sdktest.NewSink(t, "words", options)
+	r.Sink = posttest.NewSink(t, "words", options, func(request posttest.Request) answer {
+		r.requests = append(r.requests, strings.TrimSpace(request.Body))
+		a := serve(request)
+		if a.Status == 200 {
+			r.accepted = append(r.accepted, strings.Fields(request.Body)...)
+		}
+		return a
+	})
 	r.Events = sdktest.Events(bodies...)
 	return r
-}
-
-func script(answers ...answer) func([]string) answer {
-	return func([]string) (next answer) {
-		if len(answers) == 0 {
-			return answer{status: 200}
-		}
-		next, answers = answers[0], answers[1:]
-		return next
-	}
 }
 
 func (r *rig) outcome(err error) string {
@@ -114,11 +93,11 @@ func (r *rig) outcome(err error) string {
 func TestWhatEachAnswerLeadsTo(t *testing.T) {
 	for want, answers := range map[string][]answer{
 		`["a1 a2" "b1"], 0 left, rejected [], <nil>`:                                               nil,
-		`["a1 a2" "a1 a2" "a1 a2" "b1"], 0 left, rejected [], <nil>`:                               {{}, {status: 429}},
-		`["a1 a2" "a1 a2" "a1 a2"], 3 left, rejected [], the server answered 502: no way`:          {{status: 500}, {status: 503}, {502, " no\r\nway\n", ""}},
-		`["a1 a2"], 3 left, rejected [], the server answered 401`:                                  {{status: 401}},
-		`["a1 a2" "a1" "a2" "b1"], 0 left, rejected [{{a1 map[]} the server answered 422}], <nil>`: {{status: 400}, {status: 422}},
-		`["a1 a2" "a2" "b1"], 0 left, rejected [{{a1 map[]} inspected}], <nil>`:                    {{status: 200, body: "ra"}},
+		`["a1 a2" "a1 a2" "a1 a2" "b1"], 0 left, rejected [], <nil>`:                               {{}, {Status: 429}},
+		`["a1 a2" "a1 a2" "a1 a2"], 3 left, rejected [], the server answered 502: no way`:          {{Status: 500}, {Status: 503}, {Status: 502, Body: " no\r\nway\n"}},
+		`["a1 a2"], 3 left, rejected [], the server answered 401`:                                  {{Status: 401}},
+		`["a1 a2" "a1" "a2" "b1"], 0 left, rejected [{{a1 map[]} the server answered 422}], <nil>`: {{Status: 400}, {Status: 422}},
+		`["a1 a2" "a2" "b1"], 0 left, rejected [{{a1 map[]} inspected}], <nil>`:                    {{Status: 200, Body: "ra"}},
 	} {
 		r := newRig(t, sdktest.Options{"max_retries": 2}, script(answers...), "a1", "b1", "a2")
 		if got := r.outcome(r.Run()); got != want {
@@ -128,7 +107,7 @@ func TestWhatEachAnswerLeadsTo(t *testing.T) {
 }
 
 func TestALongRetryAfterFailsTheSinkWithoutARequest(t *testing.T) {
-	r := newRig(t, sdktest.Options{}, script(answer{status: 503, retryAfter: "600"}), "a")
+	r := newRig(t, sdktest.Options{}, script(answer{Status: 503, Headers: abi.Pairs(nil).AddString("retry-after", "600")}), "a")
 	first, second := r.Run(), r.Run()
 	if first == nil || second == nil || !strings.Contains(second.Error(), "asked for no requests") || len(r.requests) != 1 {
 		t.Fatal(first, r.outcome(second))
@@ -136,8 +115,8 @@ func TestALongRetryAfterFailsTheSinkWithoutARequest(t *testing.T) {
 }
 
 func TestRequestsShrinkToWhatTheServerTakes(t *testing.T) {
-	r := newRig(t, sdktest.Options{"batch_size": 400}, func(got []string) answer {
-		return answer{status: map[bool]int{true: 413, false: 200}[len(got) > 100]}
+	r := newRig(t, sdktest.Options{"batch_size": 400}, func(got posttest.Request) answer {
+		return answer{Status: map[bool]int{true: 413, false: 200}[len(got.Body) > 100_000]}
 	}, slices.Repeat([]string{strings.Repeat("a", 999)}, 4000)...)
 	if err := r.Run(); err != nil || len(r.accepted) != 4000 || len(r.requests) != 43 {
 		t.Fatalf("%d events in %d requests: %v", len(r.accepted), len(r.requests), err)
@@ -154,11 +133,11 @@ func TestEachEventIsDeliveredOnceOrRejectedOnce(t *testing.T) {
 				good = append(good, bodies[i])
 			}
 		}
-		outages := script(rapid.SliceOf(rapid.SampledFrom([]answer{{}, {status: 503}, {status: 403}, {status: 200}})).Draw(rt, "outages")...)
-		r := newRig(t, sdktest.Options{"max_retries": 1, "batch_size": 16}, func(got []string) answer {
-			a := outages(nil)
-			if a.status == 200 && strings.Contains(strings.Join(got, ""), "!") {
-				a.status = 400
+		outages := script(rapid.SliceOf(rapid.SampledFrom([]answer{{}, {Status: 503}, {Status: 403}, {Status: 200}})).Draw(rt, "outages")...)
+		r := newRig(t, sdktest.Options{"max_retries": 1, "batch_size": 16}, func(got posttest.Request) answer {
+			a := outages(got)
+			if a.Status == 200 && strings.Contains(got.Body, "!") {
+				a.Status = 400
 			}
 			return a
 		}, bodies...)

@@ -14,20 +14,52 @@ import (
 const (
 	maxRetryAfter = time.Hour
 	minLimit      = 32 << 10 // a 413 for less is about one event, not the size of requests
-	maxExcerpt    = 300
+	maxExcerpt    = 500
+)
+
+// Verdict is what an answer other than 2xx means.
+type Verdict int
+
+// The verdicts.
+const (
+	Lasting Verdict = iota // it needs the operator, as a 401 or 404 does
+	Passing                // the same request may soon succeed
+	Refused                // some event is to blame
 )
 
 // failure is an answer other than 2xx.
 type failure struct {
-	status int
-	text   string
+	status  int
+	verdict Verdict
+	text    string
 }
 
 func (f *failure) Error() string { return f.text }
 
-// passing reports whether the same request may soon succeed. A 401 or 404 needs the operator.
-func (f *failure) passing() bool {
-	return f.status >= 500 || f.status == 408 || f.status == 409 || f.status == 425 || f.status == 429
+func (s *Sender) judge(r *sdk.Response) *failure {
+	verdict, words := Lasting, r.Body
+	if slices.Contains(s.options.RejectStatuses, r.Status) {
+		verdict = Refused
+	} else if r.Status >= 500 || r.Status == 408 || r.Status == 409 || r.Status == 425 || r.Status == 429 {
+		verdict = Passing
+	}
+	if judge, ok := s.encoder.(Judge); ok {
+		verdict, words = judge.Judge(r, verdict)
+	}
+	if r.Status/100 == 3 {
+		target, _, _ := strings.Cut(r.Headers.Text("location"), "?")
+		return &failure{r.Status, verdict, Answered(s.endpoint, r.Status, nil) + ", a redirect to " + strconv.Quote(target) + " that leaves the url or changes the method"}
+	}
+	return &failure{r.Status, verdict, Answered(s.endpoint, r.Status, words)}
+}
+
+// Answered words a server's answer for the log or a dead letter, with the start of what it said.
+func Answered(endpoint *sdk.Endpoint, status int, words []byte) string {
+	text := endpoint.Address() + " answered " + strconv.Itoa(status)
+	if excerpt := strings.Fields(strings.ToValidUTF8(string(words[:min(len(words), maxExcerpt)]), "")); len(excerpt) > 0 {
+		text += ": " + strings.Join(excerpt, " ")
+	}
+	return text
 }
 
 // send returns nil once each of the events is delivered or refused.
@@ -38,12 +70,12 @@ func (s *Sender) send(events []int) error {
 			return nil
 		}
 		answer, answered := errors.AsType[*failure](err)
-		if errors.Is(err, sdk.ErrTooLarge) || answered && slices.Contains(s.options.RejectStatuses, answer.status) {
+		if errors.Is(err, sdk.ErrTooLarge) || answered && answer.verdict == Refused {
 			return s.isolate(events, err)
 		}
 		ceiling = min(ceiling, s.options.MaxRetryWait)
 		asked := max(time.Until(s.notBefore), 0)
-		if answered && !answer.passing() || retries == s.options.MaxRetries || asked > s.options.MaxRetryWait {
+		if answered && answer.verdict == Lasting || retries == s.options.MaxRetries || asked > s.options.MaxRetryWait {
 			return err
 		}
 		sdk.Count("retries", 1)
@@ -93,7 +125,7 @@ func (s *Sender) attempt(events []int) (again []int, err error) {
 	if r.Status/100 != 2 {
 		now := time.Now()
 		s.notBefore = now.Add(retryAfter(r.Headers, now))
-		return events, &failure{r.Status, s.describe(r)}
+		return events, s.judge(r)
 	}
 	if inspector, ok := s.encoder.(Inspector); ok {
 		again, err = inspector.Inspect(r, events, s.ledger.refuse)
@@ -103,18 +135,6 @@ func (s *Sender) attempt(events []int) (again []int, err error) {
 	}
 	s.ledger.deliver(events, again)
 	return again, err
-}
-
-func (s *Sender) describe(r *sdk.Response) string {
-	text := s.endpoint.Address() + " answered " + strconv.Itoa(r.Status)
-	if r.Status/100 == 3 {
-		target, _, _ := strings.Cut(r.Headers.Text("location"), "?")
-		return text + ", a redirect to " + strconv.Quote(target) + " that leaves the url or changes the method"
-	}
-	if excerpt := strings.Fields(strings.ToValidUTF8(string(r.Body[:min(len(r.Body), maxExcerpt)]), "")); len(excerpt) > 0 {
-		text += ": " + strings.Join(excerpt, " ")
-	}
-	return text
 }
 
 // retryAfter reads seconds or a date. A date counts from the server's own, as its clock may differ.

@@ -1,0 +1,54 @@
+// Package moment reads the time of an event.
+package moment
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// The headers that hold it, since 1970.
+const (
+	Millis = "timestamp"
+	Nanos  = "time_unix_nano"
+)
+
+// Of reads Millis as templates do, and is false where they would use the present time.
+// Nanos adds precision only while it agrees, since an interceptor may have set Millis anew.
+func Of(e sdk.Event) (time.Time, bool) {
+	const year1000, year10000 = -30610224000000, 253402300800000
+	millis, ok := number(e, Millis)
+	if !ok || millis < year1000 || millis >= year10000 {
+		return time.Time{}, false
+	}
+	if nanos, ok := number(e, Nanos); ok && nanos >= 0 && nanos/1e6 == millis {
+		return time.Unix(0, nanos).UTC(), true
+	}
+	return time.UnixMilli(millis).UTC(), true
+}
+
+// UnixNano is Of for protocols that count nanoseconds from 1970, and is false for a time that they cannot hold.
+func UnixNano(e sdk.Event) (int64, bool) {
+	t, ok := Of(e)
+	return t.UnixNano(), ok && t.Unix() >= 0 && t.Unix() < math.MaxInt64/int64(time.Second)
+}
+
+// AppendISO appends an event's time, or else now, as a JSON string in RFC 3339.
+func AppendISO(out []byte, e sdk.Event, now time.Time) []byte {
+	t, ok := Of(e)
+	if !ok {
+		t = now.UTC()
+	}
+	return append(t.AppendFormat(append(out, '"'), time.RFC3339Nano), '"')
+}
+
+func number(e sdk.Event, header string) (int64, bool) {
+	text, ok := e.Header(header)
+	if !ok {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(text), 10, 64)
+	return n, err == nil
+}

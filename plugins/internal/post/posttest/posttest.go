@@ -1,0 +1,83 @@
+// Package posttest is the server for a sink's tests under sdktest.
+package posttest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+// Request is what a sink sent.
+type Request struct {
+	Path, Query, Body string
+	Headers           abi.Pairs
+}
+
+// Answer is what it gets back.
+type Answer struct {
+	Status  int
+	Body    string
+	Headers abi.Pairs
+}
+
+// Sink is a sink whose option url leads to a function.
+type Sink struct {
+	*sdktest.Runner
+	Requests []Request
+}
+
+// NewSink starts a sink. Its server's address is "the server", unless options has a url.
+func NewSink(t testing.TB, name string, options sdktest.Options, serve func(Request) Answer) *Sink {
+	t.Helper()
+	s := new(Sink)
+	address, given := options["url"].(string)
+	if !given {
+		address = "the server"
+	}
+	options["url"] = &sdktest.Resource{Info: abi.Pairs(nil).AddString("address", address), Open: func(args abi.Pairs) (*sdktest.Resource, error) {
+		request := Request{Path: args.Text("path"), Query: args.Text("query"), Headers: abi.Pairs(args.Text("headers"))}
+		var body strings.Builder
+		var response strings.Reader
+		exchange := sdktest.Stream(&response, &body)
+		exchange.Control = func(string, abi.Pairs) (abi.Pairs, error) {
+			request.Body = body.String()
+			s.Requests = append(s.Requests, request)
+			a := serve(request)
+			if response.Reset(a.Body); a.Status == 0 {
+				return nil, abi.Closed
+			}
+			return abi.Pairs(nil).AddInt("status", int64(a.Status)).AddInt("size", int64(len(a.Body))).Add("headers", a.Headers), nil
+		}
+		return exchange, nil
+	}}
+	s.Runner = sdktest.NewSink(t, name, options)
+	return s
+}
+
+// Script gives the answers in turn, and the last one from then on. A status of 0 is a server that cannot be reached.
+func Script(answers ...Answer) func(Request) Answer {
+	return func(Request) Answer {
+		next := answers[0]
+		if len(answers) > 1 {
+			answers = answers[1:]
+		}
+		return next
+	}
+}
+
+// Reasons returns each rejected event as "body: reason".
+func (s *Sink) Reasons() (reasons []string) {
+	for _, r := range s.Rejected {
+		reasons = append(reasons, r.Event.Body[:min(len(r.Event.Body), 20)]+": "+r.Reason)
+	}
+	return reasons
+}
+
+// Validate returns what is wrong with a sink's options, other than its url.
+func Validate(t testing.TB, name string, options sdktest.Options) error {
+	t.Helper()
+	options["url"] = &sdktest.Resource{}
+	return sdktest.Validate(t, "sink", name, options)
+}

@@ -1,0 +1,59 @@
+package post
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// Store is embedded in a sink for one kind of server, and is its Start and Drain.
+type Store struct {
+	Headers       map[string]string `option:"headers" help:"HTTP headers for every request. A credential belongs in the auth block."`
+	Compression   string            `option:"compression" default:"none" choices:"none,gzip" help:"The Content-Encoding of requests."`
+	BatchInterval time.Duration     `option:"batch_interval" default:"1s" max:"1m" help:"The least time between batches that are not full. A longer one gives fewer, larger requests."`
+	MaxEventSize  sdk.Size          `option:"max_event_size" default:"10MiB" min:"1KiB" max:"64MiB" help:"An event that takes more of a request is rejected unsent, since some servers meet it with 429 or a reset for ever."`
+	Pacing
+
+	sender *Sender
+	call   sdk.Call
+}
+
+// Route is where a Store's requests go.
+type Route struct {
+	Path        string // below the URL, unless that already ends in it
+	Query       string
+	ContentType string
+}
+
+// Prepare checks the options. Call it from Configure. The statuses are those that blame an event.
+func (s *Store) Prepare(endpoint *sdk.Endpoint, route Route, encoder Encoder, rejectStatuses ...int) (err error) {
+	s.call = sdk.Call{Query: route.Query, Headers: sdk.Pairs(nil).AddString("Content-Type", route.ContentType)}
+	if !strings.HasSuffix(strings.TrimSuffix(endpoint.Address(), "/"), route.Path) {
+		s.call.Path = route.Path
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		s.call.Headers = s.call.Headers.AddString(name, s.Headers[name])
+	}
+	s.call.Headers = slices.Clip(s.call.Headers)
+	s.sender, err = NewSender(Options{s.Pacing, s.BatchInterval, s.Compression, rejectStatuses}, endpoint, encoder)
+	s.sender.maxEvent = int(s.MaxEventSize)
+	return err
+}
+
+// Call returns the request, without its body.
+func (s *Store) Call() sdk.Call { return s.call }
+
+// Start has the agent check the path, query and headers. It sends nothing.
+func (s *Store) Start() error {
+	exchange, err := s.sender.endpoint.NewExchange(s.call)
+	if err != nil {
+		return err
+	}
+	return exchange.Close()
+}
+
+// Drain implements sdk.Drainer.
+func (s *Store) Drain() error { return s.sender.Drain() }
