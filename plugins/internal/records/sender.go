@@ -20,6 +20,8 @@ type Sender struct {
 	events, bytes int
 	odd           tally
 
+	trickled time.Time // when a small transaction last committed; zero after a large one
+
 	limit    int // on events, when it is below the batch size
 	commits  int // since the limit changed
 	patience int // the commits after which a higher limit is tried
@@ -85,12 +87,30 @@ func (s *Sender) Commit() error {
 		return s.check(err)
 	}
 	s.odd.report()
+	if s.trickled = (time.Time{}); s.events > 0 && s.bytes < trickleBytes {
+		s.trickled = time.Now()
+	}
 	if s.commits++; s.limit > 0 && s.commits >= s.patience {
 		if s.limit, s.commits, s.patience = 2*s.limit, 0, s.patience+s.patience/2; s.limit >= sdk.Self().BatchSize {
 			s.limit = 0
 		}
 	}
 	s.Rollback()
+	return nil
+}
+
+// After a commit of less than trickleBytes, Gather lets lines gather for gatherTime.
+const (
+	trickleBytes = 16 << 10
+	gatherTime   = 20 * time.Millisecond
+)
+
+// Gather is for a source that has caught up. It keeps a steady trickle of lines from costing a commit each,
+// while a line that follows a silence still goes at once.
+func (s *Sender) Gather() error {
+	if left := gatherTime - time.Since(s.trickled); left > 0 {
+		return sdk.Sleep(left)
+	}
 	return nil
 }
 

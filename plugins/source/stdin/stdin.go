@@ -61,6 +61,9 @@ func (s *source) Poll() error {
 	case s.final:
 		return sdk.ErrDone
 	}
+	if err := s.sender.Gather(); err != nil {
+		return err
+	}
 	if _, err := s.Stdin.ReadAt(make([]byte, 1), step.Size); !errors.Is(err, sdk.ErrAgain) {
 		if s.final = errors.Is(err, io.EOF); s.final {
 			return nil

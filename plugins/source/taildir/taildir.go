@@ -147,6 +147,9 @@ func (s *source) Poll() (err error) {
 	if sdk.Self().Once {
 		return sdk.ErrDone
 	}
+	if err := s.ledger.Sender.Gather(); err != nil {
+		return err
+	}
 	s.ready, err = sdk.Wait(s.ready, s.timers.left(s.schedule.Left()))
 	return err
 }
