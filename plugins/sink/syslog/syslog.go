@@ -110,9 +110,10 @@ func (s *sink) send(b *sdk.Batch) error {
 func appendLine(dst, message []byte) []byte {
 	start := 0
 	for i, c := range message {
-		if c == '\n' {
+		switch c {
+		case '\n':
 			dst, start = append(append(dst, message[start:i]...), "#012"...), i+1
-		} else if c == 0 {
+		case 0:
 			dst, start = append(append(dst, message[start:i]...), "#000"...), i+1
 		}
 	}
