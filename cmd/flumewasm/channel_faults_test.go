@@ -98,12 +98,20 @@ func TestChannelOnAFullDisk(t *testing.T) {
 func TestChannelStopsAtAFailedSync(t *testing.T) {
 	t.Parallel()
 	device, address := loopdisk.New(t, 64<<20), agenttest.FreeAddress(t)
-	disk := device.Inner(32 << 20)
-	f := agenttest.New(t, channelHTTPSource(address)+diskChannel(fmt.Sprintf("data_dirs = [%q]", disk.Dir+"/channel")))
+	disk, admin := device.Inner(32<<20), agenttest.FreeAddress(t)
+	wantHealth := func(want int) {
+		t.Helper()
+		response, err := http.Get("http://" + admin + "/healthz")
+		if err != nil || response.Body.Close() != nil || response.StatusCode != want {
+			t.Fatalf("got %v, %v; want the status %d", response, err, want)
+		}
+	}
+	f := agenttest.New(t, fmt.Sprintf("agent { admin = %q }\n", admin)+channelHTTPSource(address)+diskChannel(fmt.Sprintf("data_dirs = [%q]", disk.Dir+"/channel")))
 	agent := f.Start()
 	if !postToChannel(address, channelLines(0, 100)) {
 		t.Fatal("the events were refused")
 	}
+	wantHealth(http.StatusOK)
 	device.PowerCut()
 	for range 2 {
 		if postToChannel(address, channelLines(100, 200)) {
@@ -111,6 +119,7 @@ func TestChannelStopsAtAFailedSync(t *testing.T) {
 		}
 	}
 	agent.WaitLog("the file channel has stopped")
+	wantHealth(http.StatusServiceUnavailable)
 	agent.Signal(syscall.SIGTERM)
 	agent.Fails("Error: channel.disk", "cannot sync", "check the disk")
 }

@@ -1,8 +1,8 @@
 package simdisk
 
 import (
-	"errors"
 	"bytes"
+	"errors"
 	"io"
 	"syscall"
 )
