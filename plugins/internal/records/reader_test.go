@@ -146,7 +146,7 @@ func TestWhatIsHeldBackFollowsAfterItsTimeout(t *testing.T) {
 				}
 				time.Sleep(c.timeout - 1)
 				f.want(f.add(""), "")
-				time.Sleep(1)
+				time.Sleep(time.Nanosecond)
 				f.want(f.add(""), c.want)
 				f.restart()
 				f.want(f.add(c.late), c.follow)

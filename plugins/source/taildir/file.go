@@ -184,7 +184,7 @@ func (s *source) lose(f *file) {
 	s.queue.remove(f)
 	delete(s.timers.due, f)
 	delete(s.files, identityOf(&f.info))
-	if !f.drained && !(f.Done && f.Size == f.info.Size) {
+	if !f.drained && (!f.Done || f.Size != f.info.Size) {
 		warnUnread(f, f.info.Size, "was deleted or moved out of the globs")
 	}
 	if f.departed && f.info.Links == 0 {

@@ -85,7 +85,7 @@ func (s *source) compareAll(f *file, relatives []*file, current bool) error {
 func (s *source) relatives(f *file) (found []*file) {
 	if f.content.Compressed() { // its original may have been renamed since it was last seen
 		for _, other := range s.families.of(f.path) {
-			if other != f && !(other.archive && other.settled()) {
+			if other != f && (!other.archive || !other.settled()) {
 				found = append(found, other)
 			}
 		}
