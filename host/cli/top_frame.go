@@ -62,7 +62,7 @@ func topTable(before, now *admin.Report) (lines []line) {
 		}
 	}
 	var text strings.Builder
-	table, states := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), []admin.State{admin.OK}
+	table, states := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0), []admin.State{admin.OK}
 	row := func(cells ...string) {
 		for i, width := range []int{0, 0, 5, 5, 6, 4, 6, 6, 5, 4, 7} {
 			fmt.Fprintf(table, "%*s\t", width, plugin.Printable(cells[i]))

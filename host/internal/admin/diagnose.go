@@ -34,28 +34,28 @@ func (n *Node) judge(state State, verdict string) { n.State, n.Verdict = state, 
 func isStuck(n *Node) bool { return n.State == Stuck }
 
 func diagnose(r *Report, status stats.Status) {
-	sinks, blocking := map[string][]*Node{}, map[string]bool{}
+	sinks, channels := map[string][]*Node{}, map[string]*stats.ChannelStatus{}
 	for _, n := range r.Sinks {
 		sinks[n.From] = append(sinks[n.From], n)
 	}
 	for _, c := range status.Channels {
-		blocking[c.Name] = c.Full || c.Fault != nil
+		channels[c.Name] = &c
 	}
 	for _, n := range slices.Concat(r.Sources, r.Sinks, r.Tenants) {
-		diagnoseComponent(n, blocking)
+		diagnoseComponent(n, channels)
 	}
 	for i, c := range status.Channels {
 		diagnoseChannel(r.Channels[i], c, sinks[c.Name], r.Time)
 	}
 }
 
-func diagnoseComponent(n *Node, blocking map[string]bool) {
+func diagnoseComponent(n *Node, channels map[string]*stats.ChannelStatus) {
 	for _, stage := range n.Stages {
 		diagnoseComponent(stage, nil)
 	}
 	var blockers []string
-	for _, name := range slices.Concat(n.To, n.DeadLetters) {
-		if blocking[name] {
+	for _, name := range slices.Concat(n.To, n.DeadLetters, []string{n.From}) {
+		if c := channels[name]; c != nil && (c.Fault != nil || c.Full && n.HeldBack && name != n.From) {
 			blockers = append(blockers, channelID(name))
 		}
 	}
@@ -65,10 +65,10 @@ func diagnoseComponent(n *Node, blocking map[string]bool) {
 		n.judge(Stuck, "is quarantined")
 	case stage >= 0:
 		n.judge(Waiting, "is held back by "+n.Stages[stage].ID)
-	case !n.HeldBack:
-		n.judge(Stuck, "is failing")
 	case len(blockers) > 0:
 		n.judge(Waiting, "is held back by "+strings.Join(blockers, " and "))
+	case !n.HeldBack:
+		n.judge(Stuck, "is failing")
 	default:
 		n.Problem = "" // there is room again, and it has had nothing to commit since
 	}

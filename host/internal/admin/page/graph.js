@@ -57,7 +57,7 @@ function drawCard(node) {
     element('div', 'title', element('span', 'name', shortName(node)), element('small', '', node.group ? `${node.type} · group ${node.group}` : node.type),
       node.state !== 'ok' && element('span', 'badge', node.state)),
     ...node.queue ? channelBody(node) : componentBody(node),
-    node.verdict && element('div', 'verdict', node.verdict.replace(/^(is|has) (?!deliv)/, '').replace(/^has /, '')),
+    node.verdict && element('div', 'verdict', node.verdict.replace(/^(is|has) /, '')),
     losses(node));
   return card;
 }
@@ -79,7 +79,9 @@ function* links(report) {
   for (const node of [...report.sources, ...report.sinks]) {
     for (const name of [...node.to ?? [], ...node.dead_letters ?? []]) {
       const jammed = node.state === 'waiting' && channel(name).state !== 'ok';
-      yield { from: node, to: channel(name), rate: node.rate.routed.get(name) ?? 0, state: jammed ? 'waiting' : 'ok', letters: !node.to?.includes(name) };
+      const letters = !node.to?.includes(name);
+      if (letters && !jammed && !node.rate.routed.has(name)) continue; // nearly everything could send dead letters
+      yield { from: node, to: channel(name), rate: node.rate.routed.get(name) ?? 0, state: jammed ? 'waiting' : 'ok', letters };
     }
     if (node.from) yield { from: channel(node.from), to: node, rate: node.rate.in, state: node.state };
   }
@@ -103,9 +105,12 @@ function drawEdges() {
     group.setAttribute('class', [link.state, link.rate > 0 ? 'flowing' : 'still', link.letters ? 'letters' : ''].join(' '));
     group.style.setProperty('--width', `${2 + 1.6 * Math.log10(1 + link.rate)}px`);
     for (const path of [bed, water]) path.setAttribute('d', `M${x1},${y1} C${middle},${y1} ${middle},${y2} ${x2},${y2}`);
-    label.setAttribute('x', middle);
-    label.setAttribute('y', (y1 + y2) / 2 + (link.state === 'stuck' ? 9 : -9));
-    label.textContent = link.state === 'stuck' ? '×' : link.rate > 0 ? `${brief(link.rate)}/s` : '';
+    // A rate stands near its source or sink, where curves do not meet. Dead letters are counted on the card.
+    const stuck = link.state === 'stuck', along = stuck ? 0.5 : link.from.queue ? 0.72 : 0.28;
+    const point = bed.getPointAtLength(along * bed.getTotalLength());
+    label.setAttribute('x', point.x);
+    label.setAttribute('y', point.y + (stuck ? 10 : 4));
+    label.textContent = stuck ? '×' : link.rate > 0 && !link.letters ? `${brief(link.rate)}/s` : '';
   }
   for (const key of unused) {
     curves.get(key).remove();
