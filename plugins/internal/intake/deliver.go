@@ -100,15 +100,20 @@ func (s *Server) build(c *client) (err error) {
 		if s.decoder != nil {
 			text = decoded.At(i)
 		}
-		e := s.Add(&s.batch, text, m.cut)
-		if m.cut {
-			e.SetHeaderString("truncated", "true")
-		}
-		if s.ipHeader != "" && m.peerEnd > m.peerStart {
-			e.SetHeader(s.ipHeader, IP(c.data[m.peerStart:m.peerEnd]))
+		if e := s.Add(&s.batch, text, m.cut); m.cut || m.peerEnd > m.peerStart {
+			s.label(e, m.cut, c.data[m.peerStart:m.peerEnd])
 		}
 	}
 	return nil
+}
+
+func (s *Server) label(e sdk.Event, cut bool, peer []byte) {
+	if cut {
+		e.SetHeaderString("truncated", "true")
+	}
+	if s.ipHeader != "" && len(peer) > 0 {
+		e.SetHeader(s.ipHeader, IP(peer))
+	}
 }
 
 // advance forgets the messages that have been committed.

@@ -35,17 +35,23 @@ const maxPriority = 191
 // Parse fills the parser's Message. It reports false for a text that does not start with a priority. Past that,
 // whatever it cannot read is left in the body.
 func (p *Parser) Parse(text []byte) bool {
-	p.Message = Message{}
-	at := 1
-	for ; at < len(text) && at <= 3 && isDigit(text[at]); at++ {
-		p.Priority = 10*p.Priority + int(text[at]-'0')
-	}
-	if at == 1 || text[0] != '<' || peek(text, at) != '>' || p.Priority > maxPriority {
+	// Clearing the whole Message would be a memory.fill, which is slow for so few bytes.
+	p.Millis, p.HasTime, p.Host, p.App, p.ProcID, p.MsgID, p.Data = 0, false, Part{}, Part{}, Part{}, Part{}, Part{}
+	if len(text) < 3 || text[0] != '<' || !isDigit(text[1]) {
 		return false
 	}
-	at++
+	priority, at := int(text[1]-'0'), 2
+	if isDigit(text[2]) {
+		if priority, at = 10*priority+int(text[2]-'0'), 3; len(text) > 3 && isDigit(text[3]) {
+			priority, at = 10*priority+int(text[3]-'0'), 4
+		}
+	}
+	if at == len(text) || text[at] != '>' || priority > maxPriority {
+		return false
+	}
+	p.Priority, at = priority, at+1
 	p.VersionAt, p.TimeAt, p.HostAt = at, at, at
-	if peek(text, at) != '1' || peek(text, at+1) != ' ' || !p.modern(text, at+2) {
+	if len(text) < at+2 || text[at] != '1' || text[at+1] != ' ' || !p.modern(text, at+2) {
 		p.legacy(text, at)
 	}
 	return true
@@ -60,16 +66,10 @@ func (p *Parser) modern(text []byte, start int) bool {
 		}
 	}
 	p.TimeAt, p.HostAt = start, skipSpace(text, at)
-	at = p.HostAt
-	for i, field := range [...]*Part{&p.Host, &p.App, &p.ProcID, &p.MsgID} {
-		end := runEnd(text, at, inWord)
-		if end-at != 1 || text[at] != '-' {
-			*field = Part{at, end}
-		}
-		if at = skipSpace(text, end); i == 0 {
-			p.TagAt = at
-		}
-	}
+	p.Host, p.TagAt = field(text, p.HostAt)
+	p.App, at = field(text, p.TagAt)
+	p.ProcID, at = field(text, at)
+	p.MsgID, at = field(text, at)
 	// Heroku, for one, leaves out the structured data altogether.
 	if peek(text, at) == '-' && endsWord(text, at+1) {
 		at = skipSpace(text, at+1)
@@ -81,6 +81,18 @@ func (p *Parser) modern(text []byte, start int) bool {
 	}
 	p.BodyAt = at
 	return true
+}
+
+// field returns a word, or nothing for "-", and where the next starts.
+func field(text []byte, at int) (_ Part, next int) {
+	if at+1 < len(text) && text[at] == '-' && text[at+1] == ' ' {
+		return Part{}, at + 2
+	}
+	end := runEnd(text, at, inWord)
+	if end == at+1 && text[at] == '-' {
+		return Part{}, end
+	}
+	return Part{at, end}, min(end+1, len(text))
 }
 
 // meraki reads a version that is followed by Unix seconds, a host and the body.

@@ -28,12 +28,8 @@ func (p *Parser) isoTime(text []byte, start int) int {
 	if len(text)-start < len("2006-01-02T15:04:05") {
 		return start
 	}
-	if t := text[start:]; !p.lastISO.matches(t, 3) {
-		d := date{100*pair(t, 0) + pair(t, 2), pair(t, 5), pair(t, 8), clock(t, 11)}
-		if t[4] != '-' || t[7] != '-' || t[10]|0x20 != 't' && t[10] != ' ' || d.year < 1 || d.year > 9999 || !d.exists() {
-			return start
-		}
-		p.lastISO = newRecent(t, 3, d.wall(), 0)
+	if t := text[start:]; !p.lastISO.matches(t, 3) && !p.readISO(t) {
+		return start
 	}
 	millis, at := fraction(text, start+19)
 	unix := p.lastISO.seconds
@@ -63,6 +59,15 @@ func (p *Parser) isoTime(text []byte, start int) int {
 	}
 	p.Millis, p.HasTime = 1000*unix+int64(millis), true
 	return at
+}
+
+func (p *Parser) readISO(t []byte) bool {
+	d := date{100*pair(t, 0) + pair(t, 2), pair(t, 5), pair(t, 8), clock(t, 11)}
+	if t[4] != '-' || t[7] != '-' || t[10]|0x20 != 't' && t[10] != ' ' || d.year < 1 || d.year > 9999 || !d.exists() {
+		return false
+	}
+	p.lastISO = newRecent(t, 3, d.wall(), 0)
+	return true
 }
 
 // legacyTime reads a time in either style, and the colon and space behind it.

@@ -52,11 +52,11 @@ type stored struct {
 	fields [firstNumber + 1]sdk.Field
 }
 
-func (s *stored) begin(b *sdk.Batch) {
-	start := b.Store(words).Offset
-	s.words, s.timestamp = wordSpans, sdk.Span{}
-	for i := 0; i < len(s.words) && start > 0; i++ {
-		s.words[i].Offset += start
+func (s *source) begin(b *sdk.Batch) {
+	st, start := &s.stored, b.Store(words).Offset
+	st.words, st.timestamp, s.parser.Now = wordSpans, sdk.Span{}, time.Now().Unix()
+	for i := 0; i < len(st.words) && start > 0; i++ {
+		st.words[i].Offset += start
 	}
 }
 
@@ -80,14 +80,10 @@ func (s *stored) set(n, key int, base uint32, p syslog.Part) int {
 func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
 	p, st := &s.parser, &s.stored
 	if b.Len() == 0 {
-		p.Now = time.Now().Unix()
-		st.begin(b)
+		s.begin(b)
 	}
 	if !p.Parse(text) {
-		s.invalid++
-		e := b.Add(text)
-		e.SetHeaderString(statusHeader, "Invalid")
-		return e
+		return s.addInvalid(b, text)
 	}
 	base, n := b.Store(text).Offset, 2
 	st.fields[0] = sdk.Field{Key: st.words[facilityKey], Value: st.words[firstNumber+p.Priority>>3]}
@@ -104,6 +100,21 @@ func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
 	n = st.set(n, msgKey, base, p.MsgID)
 	n = st.set(n, dataKey, base, p.Data)
 	e := b.AddSpans(sdk.Span{Offset: base + uint32(p.BodyAt), Length: uint32(len(text) - p.BodyAt)}, st.fields[:n])
+	if s.keeps || cut || p.Data.End > 0 {
+		s.amend(e, text, cut)
+	}
+	return e
+}
+
+func (s *source) addInvalid(b *sdk.Batch, text []byte) sdk.Event {
+	s.invalid++
+	e := b.Add(text)
+	e.SetHeaderString(statusHeader, "Invalid")
+	return e
+}
+
+func (s *source) amend(e sdk.Event, text []byte, cut bool) {
+	p := &s.parser
 	if s.keeps {
 		e.SetBody(s.keptBody(text))
 	}
@@ -113,7 +124,6 @@ func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
 	if cut {
 		e.SetHeaderString(statusHeader, "Incomplete")
 	}
-	return e
 }
 
 func (s *source) keptBody(text []byte) []byte {
