@@ -94,8 +94,9 @@ func TestBodiesPastALimitNeverReachTheGuest(t *testing.T) {
 }
 
 func TestAStalledClientIsCutOff(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
-	address := r.listen("http", settings{"idle_timeout": "300ms"})
+	address := r.listen("http", settings{"idle_timeout": "2s"})
 	silent, stalled := r.dial("tcp", address), r.dial("tcp", address)
 	must(io.WriteString(stalled, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\nhalf"))
 	r.contains(string(must(io.ReadAll(stalled))), "408 Request Timeout")
