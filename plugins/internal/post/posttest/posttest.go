@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
 )
@@ -80,4 +82,43 @@ func Validate(t testing.TB, name string, options sdktest.Options) error {
 	t.Helper()
 	options["url"] = &sdktest.Resource{}
 	return sdktest.Validate(t, "sink", name, options)
+}
+
+// Run puts events in the channel and drains it.
+func (s *Sink) Run(events ...sdktest.Event) error {
+	s.Events = append(s.Events, events...)
+	return s.Runner.Run()
+}
+
+// Bodies returns those of the requests so far.
+func (s *Sink) Bodies() (bodies []string) {
+	for _, r := range s.Requests {
+		bodies = append(bodies, r.Body)
+	}
+	return bodies
+}
+
+// Event makes an event from a body, and keys and values in turn.
+func Event(body string, headers ...string) sdktest.Event {
+	e := sdktest.Event{Body: body, Headers: map[string]string{}}
+	for i := 0; i < len(headers); i += 2 {
+		e.Headers[headers[i]] = headers[i+1]
+	}
+	return e
+}
+
+// Same fails the test unless the two are equal.
+func Same[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("-want +got:\n%s", diff)
+	}
+}
+
+// Fails fails the test unless err says text.
+func Fails(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the error %v, want %q", err, text)
+	}
 }

@@ -1,0 +1,94 @@
+// Package clickhouse is the sink for ClickHouse's HTTP interface.
+package clickhouse
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/fields"
+	"github.com/flumewasm/flumewasm/plugins/internal/jsontext"
+	"github.com/flumewasm/flumewasm/plugins/internal/moment"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() { sdk.Register[sink]("clickhouse", "Inserts events as rows of a ClickHouse table.") }
+
+type sink struct {
+	URL           sdk.Endpoint      `option:"url,required" choices:"http" help:"The URL of the HTTP interface, such as \"http://127.0.0.1:8123\"."`
+	Table         string            `option:"table,required" help:"The table, which must exist: \"logs\" or \"database.logs\"."`
+	Columns       map[string]string `option:"columns" help:"A template for each column, such as { host = \"{host}\", message = \"{body}\" }. An empty value leaves the column at its default."`
+	TimeColumn    string            `option:"time_column" help:"A DateTime or DateTime64 column for the event's time."`
+	HeadersColumn string            `option:"headers_column" help:"A String column for all the headers, as a JSON object."`
+	ParseJSON     bool              `option:"parse_json" help:"Each body is a JSON object whose members are the columns, in place of the three options above. Any other body is rejected."`
+	Settings      map[string]string `option:"settings" help:"ClickHouse settings for each insert. They override the sink's own; an empty value leaves one out."`
+	post.Store
+
+	columns fields.List
+	parser  *sdk.JSON
+	objects *sdk.Objects
+	rows    post.Pieces
+	headers []byte
+}
+
+func (s *sink) Configure() (err error) {
+	if s.columns, err = fields.Compile("columns", s.Columns); err != nil {
+		return err
+	}
+	query, err := s.query()
+	if err == nil && s.ParseJSON {
+		s.parser, err = sdk.NewJSON("row") // any one path: it only has to check the bodies
+	}
+	return errors.Join(err, s.Prepare(&s.URL, post.Route{Query: query, ContentType: "application/x-ndjson"}, s, 413))
+}
+
+func (s *sink) Load(b *sdk.Batch) (err error) {
+	if s.ParseJSON {
+		s.objects, err = s.parser.Parse(b)
+	} else {
+		err = s.columns.Load(b)
+	}
+	if err != nil {
+		return err
+	}
+	s.rows.Reset()
+	now := time.Now().Truncate(time.Millisecond)
+	for event, e := range b.All() {
+		if body := e.Body(); s.ParseJSON {
+			s.rows.Bytes = jsontext.AppendLine(s.rows.Bytes, bytes.TrimPrefix(body, []byte("\ufeff")))
+		} else {
+			s.rows.Bytes = s.appendRow(s.rows.Bytes, event, e, now)
+		}
+		s.rows.Bytes = append(s.rows.Bytes, '\n')
+		s.rows.End()
+	}
+	return nil
+}
+
+func (s *sink) appendRow(out []byte, event int, e sdk.Event, now time.Time) []byte {
+	if out = s.columns.AppendMembers(append(out, '{'), event); s.TimeColumn != "" {
+		out = moment.AppendISO(jsontext.AppendName(out, []byte(s.TimeColumn)), e, now)
+	}
+	if s.HeadersColumn != "" {
+		s.headers = append(s.headers[:0], '{')
+		for key, value := range e.Headers() {
+			s.headers = jsontext.AppendString(jsontext.AppendName(s.headers, key), value)
+		}
+		s.headers = append(s.headers, '}')
+		out = jsontext.AppendString(jsontext.AppendName(out, []byte(s.HeadersColumn)), s.headers)
+	}
+	return append(out, '}')
+}
+
+// Screen keeps a body from becoming no row, or several.
+func (s *sink) Screen(event int) string {
+	if s.ParseJSON && !s.objects.Valid(event) {
+		return s.objects.Err(event).Error()
+	}
+	return ""
+}
+
+func (s *sink) Describe(event int) (group, size int) { return 0, len(s.rows.At(event)) }
+
+func (s *sink) Encode(events []int) (sdk.Call, []byte) { return s.Call(), s.rows.Join(events) }

@@ -1,0 +1,78 @@
+package clickhouse
+
+import (
+	"net/url"
+	"strconv"
+	"testing"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/post/posttest"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+type texts = map[string]string
+
+var stored = posttest.Answer{Status: 200}
+
+func TestEventsStayOutOfTheQuery(t *testing.T) {
+	s := posttest.NewSink(t, "clickhouse", sdktest.Options{
+		"table": "db.a b", "columns": texts{"m`\\": "{body}", "none": "{none}"}, "time_column": "t", "headers_column": "h",
+		"settings": texts{"insert_deduplicate": "", "x": "a&b"},
+	}, posttest.Script(stored))
+	posttest.Same(t, s.Run(posttest.Event("'); DROP\n\"", "timestamp", "1500")), nil)
+	query, _ := url.ParseQuery(s.Requests[0].Query)
+	posttest.Same(t, query, url.Values{
+		"query":             {"INSERT INTO `db`.`a b` (`m\\`\\\\`,`none`,`t`,`h`) FORMAT JSONEachRow"},
+		"wait_end_of_query": {"1"}, "date_time_input_format": {"best_effort"}, "x": {"a&b"},
+	})
+	posttest.Same(t, s.Bodies(), []string{"{\"m`" + `\\":"'); DROP\n\"","t":"1970-01-01T00:00:01.5Z","h":"{\"timestamp\":\"1500\"}"}` + "\n"})
+}
+
+func TestABodyIsExactlyOneRow(t *testing.T) {
+	s := posttest.NewSink(t, "clickhouse", sdktest.Options{"table": "t", "parse_json": true}, posttest.Script(stored))
+	posttest.Same(t, s.Run(sdktest.Events("{\n\"a\":1}", `{"a":2}{"a":3}`, "", `{"a":4}`)...), nil)
+	posttest.Same(t, s.Bodies(), []string{"{ \"a\":1}\n{\"a\":4}\n"})
+	posttest.Same(t, len(s.Rejected), 2)
+}
+
+func TestOnlyAnExceptionAboutARowRejectsIt(t *testing.T) {
+	for _, c := range []struct {
+		posttest.Answer
+		rejected int
+	}{
+		{posttest.Answer{Status: 500, Body: "Code: 27, e.displayText() = DB::Exception: Cannot parse input"}, 1},
+		{posttest.Answer{Status: 400, Body: "Code: 117. DB::Exception: Unknown field"}, 1},
+		{posttest.Answer{Status: 500, Headers: sdk.Pairs(nil).AddString("x-clickhouse-exception-code", "469")}, 1},
+		{posttest.Answer{Status: 500, Body: "Code: 252. DB::Exception: Too many partitions for single INSERT block"}, 1},
+		{posttest.Answer{Status: 413}, 1},
+		{posttest.Answer{Status: 500, Body: "Code: 252. DB::Exception: Too many parts (3000)"}, 0},
+		{posttest.Answer{Status: 500, Body: "Code: 241. DB::Exception: Memory limit exceeded: Code: 27. Unknown element"}, 0},
+		{posttest.Answer{Status: 400, Body: "Code: 62. DB::Exception: Syntax error"}, 0},
+		{posttest.Answer{Status: 200, Body: "Code: 243. DB::Exception: no space"}, 0},
+	} {
+		s := posttest.NewSink(t, "clickhouse", sdktest.Options{"table": "t", "time_column": "t"}, posttest.Script(c.Answer))
+		if err := s.Run(posttest.Event("a")); len(s.Rejected) != c.rejected || len(s.Events) != 1-c.rejected {
+			t.Errorf("%+v: %v, rejected %v", c, err, s.Rejected)
+		}
+	}
+}
+
+func TestMistakesInTheConfig(t *testing.T) {
+	for want, options := range map[string]sdktest.Options{
+		"table: say what goes in it": {"table": "t"},
+		"no template":                {"table": "logs_{app}", "parse_json": true},
+		"parse_json: ":               {"table": "t", "parse_json": true, "time_column": "t"},
+		"time_column: ":              {"table": "t", "columns": texts{"t": "%s"}, "time_column": "t"},
+		"auth block":                 {"table": "t", "parse_json": true, "settings": texts{"password": "x"}},
+	} {
+		posttest.Fails(t, posttest.Validate(t, "clickhouse", options), want)
+	}
+}
+
+func FuzzExceptionCode(f *testing.F) {
+	f.Add(uint16(27), "Code: 1.")
+	f.Fuzz(func(t *testing.T, code uint16, text string) {
+		exceptionCode(&sdk.Response{Body: []byte("Code: " + text)})
+		posttest.Same(t, exceptionCode(&sdk.Response{Body: []byte("Code: " + strconv.Itoa(int(code)) + ". " + text)}), int(code))
+	})
+}

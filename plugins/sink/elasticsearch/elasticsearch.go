@@ -1,0 +1,116 @@
+// Package elasticsearch is the sink for the bulk API of Elasticsearch and OpenSearch.
+package elasticsearch
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/jsontext"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() {
+	sdk.Register[sink]("elasticsearch", "Stores events in Elasticsearch or OpenSearch through the bulk API, and acts on each one's result.")
+}
+
+type sink struct {
+	URL            sdk.Endpoint `option:"url,required" choices:"http" help:"The cluster's URL. Add ?pipeline=NAME for an ingest pipeline."`
+	Index          string       `option:"index,required" help:"A template for the index, alias or data stream, such as \"logs-{app_name}-%Y.%m.%d\". The result is put in lower case."`
+	TimeZone       string       `option:"time_zone" default:"UTC" help:"The zone of the time escapes in index."`
+	ID             string       `option:"id" help:"A template for the document's ID, such as \"{id}\", so that an event sent twice is stored once. Where it gives nothing, the server chooses."`
+	Action         string       `option:"action" default:"create" choices:"create,index" help:"With create, a document whose ID is taken counts as delivered. With index, which data streams refuse, it replaces the older one."`
+	RejectStatuses []int        `option:"reject_statuses" default:"400" min:"400" max:"599" help:"The statuses of a single document that refuse it for good. Add 403 and 404 when senders choose the index."`
+	Document
+	post.Store
+
+	indexes *sdk.Grouper
+	idMaker *sdk.Renderer
+	actions [][]byte // for each index of the batch, up to the place of the ID
+	ids     sdk.Texts
+	pieces  post.Pieces
+	results results
+}
+
+// maxID is the server's limit, past which it refuses the whole request.
+const maxID = 512
+
+// The answer is cut down to what Inspect reads.
+const query = "filter_path=error,errors,items.*.status,items.*.error.type,items.*.error.reason,items.*.error.caused_by.reason"
+
+func (s *sink) Configure() error {
+	if _, err := sdk.NewRenderer(sdk.Format{Format: "text", TimeZone: s.TimeZone}); err != nil {
+		return sdk.OptionError("time_zone", err)
+	}
+	var idErr error
+	if s.ID != "" {
+		s.idMaker, idErr = sdk.NewRenderer(sdk.Format{Template: s.ID, NoNewline: true, TimeZone: s.TimeZone})
+	}
+	// A 400 for the whole request is no event's fault, as each action and document is one well-formed line.
+	route := post.Route{Path: "/_bulk", Query: query, ContentType: "application/x-ndjson"}
+	return errors.Join(sdk.OptionError("index", s.compileIndex()), sdk.OptionError("id", idErr), s.compile(), s.Prepare(&s.URL, route, s, 413))
+}
+
+func (s *sink) compileIndex() (err error) {
+	if s.Index == "" || strings.ContainsAny(s.Index[:1], "_-+") || strings.ContainsAny(s.Index, `\*?"<>| ,#`) {
+		return errors.New(`a name cannot be empty, start with _ - or +, or hold a space or any of \ * ? " < > | , #`)
+	}
+	// As in a path, a value can bring no wildcard, date math or leading dot.
+	s.indexes, err = sdk.NewGrouper(sdk.Format{Template: s.Index, Escape: "path", TimeZone: s.TimeZone})
+	return err
+}
+
+func indexName(rendered []byte) []byte {
+	name := bytes.ReplaceAll(bytes.ToLower(rendered), []byte(","), []byte("%2c"))
+	return bytes.ReplaceAll(name, []byte(":"), []byte("%3a"))
+}
+
+func (s *sink) Load(b *sdk.Batch) error {
+	indexes, err := s.indexes.Group(b)
+	if err == nil && s.idMaker != nil {
+		s.ids, err = s.idMaker.Render(b)
+	}
+	if err = errors.Join(err, s.parse(b)); err != nil {
+		return err
+	}
+	s.actions = s.actions[:0]
+	for i := range indexes.Names.Len() {
+		s.actions = append(s.actions, jsontext.AppendString([]byte(`{"`+s.Action+`":{"_index":`), indexName(indexes.Names.At(i))))
+	}
+	s.pieces.Reset()
+	now := time.Now().Truncate(time.Millisecond)
+	for event, e := range b.All() {
+		out := append(s.pieces.Bytes, s.actions[indexes.Of(event)]...)
+		if id := s.id(event); len(id) > 0 {
+			out = jsontext.AppendString(append(out, `,"_id":`...), id)
+		}
+		s.pieces.Bytes = append(s.appendDocument(append(out, "}}\n"...), event, e, now), '\n')
+		s.pieces.End()
+	}
+	return nil
+}
+
+func (s *sink) id(event int) []byte {
+	if s.idMaker == nil {
+		return nil
+	}
+	return s.ids.At(event)
+}
+
+func (s *sink) Screen(event int) string {
+	switch id := s.id(event); {
+	case len(id) > maxID:
+		return "its ID has " + strconv.Itoa(len(id)) + " bytes, and the server takes " + strconv.Itoa(maxID)
+	case !utf8.Valid(id): // JSON would make different IDs the same
+		return "its ID is not UTF-8"
+	}
+	return ""
+}
+
+func (s *sink) Describe(event int) (group, size int) { return 0, len(s.pieces.At(event)) }
+
+func (s *sink) Encode(events []int) (sdk.Call, []byte) { return s.Call(), s.pieces.Join(events) }

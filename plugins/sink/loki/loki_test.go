@@ -1,0 +1,64 @@
+package loki
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/post/posttest"
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+type labels = map[string]string
+
+var stored = posttest.Script(posttest.Answer{Status: 204})
+
+func TestEventsThatAreAlikeGetTheirOwnTimes(t *testing.T) {
+	s := posttest.NewSink(t, "loki", sdktest.Options{"labels": labels{"app": "{app}", "job": `a"b`}, "structured_metadata": labels{"trace": "{trace}"}},
+		posttest.Script(posttest.Answer{Status: 500}, posttest.Answer{Status: 204}))
+	posttest.Same(t, s.Run(
+		posttest.Event("same", "timestamp", "1000", "app", `x"},{`),
+		posttest.Event("a\n", "timestamp", "2000", "time_unix_nano", "2000000777", "trace", "t"),
+		posttest.Event("same", "timestamp", "1000", "app", `x"},{`)), nil)
+	const want = `{"streams":[{"stream":{"app":"x\"},{","job":"a\"b"},"values":[["1000000000","same",{}],["1000000002","same",{}]]},` +
+		`{"stream":{"job":"a\"b"},"values":[["2000000777","a\n",{"trace":"t"}]]}]}`
+	posttest.Same(t, s.Bodies(), []string{want, want})
+}
+
+func TestEachTenantGetsItsOwnRequests(t *testing.T) {
+	s := posttest.NewSink(t, "loki", sdktest.Options{"labels": labels{"org": "{org}"}, "org_id": "{org}"}, stored)
+	posttest.Same(t, s.Run(posttest.Event("1", "org", "a"), posttest.Event("2", "org", "a|b"), posttest.Event("3", "org", "B-2"), posttest.Event("4"), posttest.Event("5", "org", "a")), nil)
+	var orgs []string
+	for _, r := range s.Requests {
+		orgs = append(orgs, r.Headers.Text("X-Scope-OrgID")+strings.Repeat("+", strings.Count(r.Body, `["`)))
+	}
+	posttest.Same(t, orgs, []string{"a++", "B-2+"})
+	posttest.Same(t, s.Reasons(), []string{`2: org_id gives "a|b", but ` + orgRule, "4: all its labels are empty, and Loki needs one"})
+}
+
+func TestASuccessThatStoredNothingIsAFailure(t *testing.T) {
+	for want, answer := range map[string]posttest.Answer{"answered 260": {Status: 260}, "200: <html>": {Status: 200, Body: "<html>"}} {
+		s := posttest.NewSink(t, "loki", sdktest.Options{"labels": labels{"job": "x"}}, posttest.Script(answer))
+		posttest.Fails(t, s.Run(posttest.Event("a")), want)
+		posttest.Same(t, len(s.Events), 1)
+	}
+}
+
+func TestTheURLMayHaveThePath(t *testing.T) {
+	for url, want := range map[string]string{"http://a/": "/loki/api/v1/push", "http://a/b/loki/api/v1/push": ""} {
+		s := posttest.NewSink(t, "loki", sdktest.Options{"url": url, "labels": labels{"job": "x"}}, stored)
+		posttest.Same(t, s.Run(posttest.Event("a")), nil)
+		posttest.Same(t, s.Requests[0].Path, want)
+	}
+}
+
+func TestMistakesInTheConfig(t *testing.T) {
+	for want, options := range map[string]sdktest.Options{
+		"labels: write at least one": {"labels": labels{}},
+		`labels: "a.b" is no name`:   {"labels": labels{"a.b": "x"}},
+		`labels: "__a" is no name`:   {"labels": labels{"__a": "x"}},
+		"labels: a: ":                {"labels": labels{"a": "{x"}},
+		"org_id: a tenant's name":    {"labels": labels{"a": "x"}, "org_id": "a b"},
+	} {
+		posttest.Fails(t, posttest.Validate(t, "loki", options), want)
+	}
+}
