@@ -26,6 +26,7 @@ func (a *app) pluginCommand() *cobra.Command {
 	return parent("plugin", "Look at plugins, and write your own",
 		a.pluginListCommand(),
 		a.pluginDescribeCommand(),
+		pluginNewCommand(),
 		a.pluginCheckCommand(),
 		a.pluginRunCommand(),
 		a.pluginBenchCommand(),

@@ -1,0 +1,71 @@
+package main_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/flumewasm/flumewasm/internal/agenttest"
+	"github.com/flumewasm/flumewasm/internal/testtool/toolchain"
+)
+
+var sdkLanguages = []string{"go", "rust", "c", "zig", "assemblyscript"}
+
+// scaffoldCache is the compilation cache that agenttest gives the command.
+func scaffoldCache() string {
+	return "FLUMEWASM_CACHE_DIR=" + filepath.Join(filepath.Dir(agenttest.Binary()), "cache")
+}
+
+func scaffoldMake(t *testing.T, dir, target string) string {
+	t.Helper()
+	return toolchain.Make(t, dir, target, "FLUMEWASM="+shellquote.Join(agenttest.Binary()), scaffoldCache())
+}
+
+func TestScaffoldsBuildAndPassTheirTests(t *testing.T) {
+	t.Parallel()
+	printed := map[string][]string{
+		"source":      {"1", "2", "3", "4", "5"},
+		"interceptor": {`{"headers":{"level":"ERROR"},"body":"ERROR the disk is full"}`, `{"headers":{"level":"INFO"},"body":"INFO all is well"}`},
+		"selector":    {"alerts: ERROR the disk is full", "rest: INFO all is well"},
+		"sink":        {"log: ERROR the disk is full", "log: INFO all is well"},
+	}
+	for _, language := range sdkLanguages {
+		for kind, want := range printed {
+			t.Run(language+"/"+kind, func(t *testing.T) {
+				t.Parallel()
+				toolchain.Need(t, language)
+				f := agenttest.New(t, "")
+				f.Run("plugin", "new", "--lang", language, "--kind", kind, "my plugins/my-first_1").Succeeds()
+				dir := f.Path("my plugins/my-first_1")
+				agenttest.Contains(t, scaffoldMake(t, dir, "test"), kind+` "my-first_1"`)
+				lines := strings.Split(strings.TrimSpace(scaffoldMake(t, dir, "run")), "\n")
+				agenttest.SameLines(t, slices.Sorted(slices.Values(lines)), want)
+				if kind == "source" && scaffoldMake(t, dir, "run") != "" {
+					t.Error("a second run repeats events")
+				}
+			})
+		}
+	}
+}
+
+func TestScaffoldRefusals(t *testing.T) {
+	t.Parallel()
+	f := agenttest.New(t, "")
+	f.Write("taken/main.go", "mine")
+	f.Run("plugin", "new", "--lang", "java", "a").Fails(`no SDK for "java"`, "go, rust, c, zig, assemblyscript")
+	f.Run("plugin", "new", "--kind", "filter", "a").Fails(`"filter" is no kind`, "interceptor")
+	f.Run("plugin", "new", "My$(Plugin)").Fails("cannot name a plugin", "lower-case")
+	f.Run("plugin", "new", "taken").Fails("taken already has files")
+	f.Run("plugin", "new", "agent.hcl/a").Fails("not a directory")
+	if entries, _ := os.ReadDir(f.Dir); len(entries) != 2 || f.Read("taken/main.go") != "mine" {
+		t.Errorf("a refusal wrote files: %v", entries)
+	}
+
+	f.Mkdir("empty")
+	f.Run("plugin", "new", "--lang", "Rust", "--kind", "SINK", "empty/").Succeeds()
+	agenttest.Contains(t, f.Read("empty/src/lib.rs"), `NAME: &str = "empty"`, "impl Sink")
+}

@@ -1,0 +1,2 @@
+__NAME__.wasm: $(wildcard *.go) go.mod
+	GOOS=wasip1 GOARCH=wasm GOWORK=off go build -buildmode=c-shared -trimpath -buildvcs=false -o $@

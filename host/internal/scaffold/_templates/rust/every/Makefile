@@ -1,0 +1,3 @@
+__NAME__.wasm: $(wildcard src/*.rs) Cargo.toml
+	cargo build --release --target wasm32-unknown-unknown --target-dir target
+	cp target/wasm32-unknown-unknown/release/plugin.wasm $@

@@ -1,0 +1,3 @@
+__NAME__.wasm: $(wildcard *.zig)
+	zig build-exe -fno-entry -rdynamic -femit-bin=$@ -target wasm32-freestanding -O ReleaseSafe -fstrip \
+		--dep flumewasm -Mroot=main.zig -O ReleaseSafe -Mflumewasm=flumewasm/root.zig

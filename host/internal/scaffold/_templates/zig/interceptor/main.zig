@@ -1,0 +1,33 @@
+const fw = @import("flumewasm");
+const std = @import("std");
+
+pub const panic = fw.panic;
+
+comptime {
+    fw.exportPlugins(&.{FirstWord});
+}
+
+const FirstWord = struct {
+    header: []const u8,
+
+    pub const name = "__NAME__";
+    pub const help = "Copies the first word of the body to a header.";
+    pub const options = [_]fw.Option{
+        .{ .name = "header", .type = .string, .default = "word", .help = "The header to set." },
+    };
+
+    pub fn init(values: fw.Pairs) !FirstWord {
+        return .{ .header = try values.get([]const u8, "header") };
+    }
+
+    pub fn intercept(self: *FirstWord, batch: *fw.Batch) !void {
+        for (0..batch.len()) |index| {
+            const event = batch.at(index);
+            if (event.body().len == 0) {
+                event.drop();
+                continue;
+            }
+            try event.setHeader(self.header, std.mem.sliceTo(event.body(), ' '));
+        }
+    }
+};

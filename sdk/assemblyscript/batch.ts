@@ -1,0 +1,155 @@
+import { allocate } from "./arena";
+import { Bytes } from "./bytes";
+import * as host from "./imports/flumewasm";
+import { Pair } from "./pairs";
+import { DROPPED, HEADER_SIZE, ROW_SIZE, Row, Span, Table } from "./table";
+
+/** A list of events. Reuse one, and it allocates nothing. */
+export class Batch {
+  /** The size at which a batch is worth sending. */
+  static readonly FULL_SIZE: i32 = 1 << 20;
+
+  /** @internal */
+  readonly table: Table = new Table();
+
+  /** Counts the events, with those dropped and cloned so far. */
+  get length(): i32 {
+    return this.table.length;
+  }
+
+  /** Counts the bytes held. */
+  get size(): i32 {
+    return this.table.size;
+  }
+
+  /** The place of a taken batch's first event in its channel, the same on every redelivery. */
+  get position(): u64 {
+    return this.table.position;
+  }
+
+  @operator("[]")
+  at(index: i32): Event {
+    return eventAt(this.table, index);
+  }
+
+  /** Appends an event, in a source. An interceptor makes more with `clone`. */
+  add<T>(body: T): Event {
+    const table = this.table;
+    const row = changetype<Row>(table.rows.extend(ROW_SIZE));
+    store<Span>(changetype<usize>(row), table.store(Bytes.from(body)));
+    row.firstHeader = row.headerCount = 0;
+    row.origin = table.nextOrigin++;
+    return eventAt(table, table.length - 1);
+  }
+
+  /** Sets a header on every event, and stores it once. */
+  setHeader<K, V>(key: K, value: V): void {
+    const name = Bytes.from(key);
+    for (let i = 0; i < this.length; i++) this.table.removeOwn(i, name);
+    this.table.addHeader(this.table.common, name, Bytes.from(value));
+  }
+
+  /** Removes every event and header, and keeps the memory. */
+  clear(): void {
+    this.table.clear();
+  }
+}
+
+function eventAt(table: Table, index: i32): Event {
+  const event = allocate(offsetof<Event>());
+  store<usize>(event, changetype<usize>(table), offsetof<Event>("tableAddress"));
+  store<i32>(event, index, offsetof<Event>("index"));
+  return changetype<Event>(event);
+}
+
+/** A body and its headers, valid until the plugin's method returns. Setters copy what is not in the batch already. */
+@unmanaged
+export class Event {
+  private readonly tableAddress: usize;
+  /** The event's place in its batch. */
+  readonly index: i32;
+
+  /** @internal */
+  get table(): Table {
+    return changetype<Table>(this.tableAddress);
+  }
+
+  private get row(): Row {
+    return this.table.row(this.index);
+  }
+
+  get body(): Bytes {
+    return this.table.view(load<Span>(changetype<usize>(this.row)));
+  }
+
+  setBody<T>(body: T): void {
+    store<Span>(changetype<usize>(this.row), this.table.store(Bytes.from(body)));
+  }
+
+  private find(key: Bytes): usize {
+    const own = this.table.findOwn(this.row, key);
+    return own !== 0 ? own : this.table.findCommon(key);
+  }
+
+  header<K>(key: K): Bytes | null {
+    const header = this.find(Bytes.from(key));
+    return header !== 0 ? this.table.view(load<Span>(header, 8)) : null;
+  }
+
+  /** Returns each key once, with its value. This allocates. */
+  headers(): Pair[] {
+    const visible: Pair[] = [];
+    this.addVisible(visible, this.table.common.pointer, this.table.common.length);
+    this.addVisible(visible, this.table.own(this.row), this.row.headerCount * HEADER_SIZE);
+    return visible;
+  }
+
+  private addVisible(visible: Pair[], first: usize, size: i32): void {
+    for (let at = first; at < first + size; at += HEADER_SIZE) {
+      const key = this.table.view(load<Span>(at));
+      if (this.find(key) === at) visible.push(new Pair(key, this.table.view(load<Span>(at, 8))));
+    }
+  }
+
+  /** Adds or replaces a header. */
+  setHeader<K, V>(key: K, value: V): void {
+    const table = this.table;
+    if (table.tailOwner !== this.index) table.moveToTail(this.index, false);
+    table.addHeader(table.headers, Bytes.from(key), Bytes.from(value)); // the last of a key wins
+    this.row.headerCount++;
+  }
+
+  removeHeader<K>(key: K): void {
+    const table = this.table;
+    const name = Bytes.from(key);
+    if (table.findCommon(name) !== 0) {
+      for (let i = 0; i < table.length; i++) table.moveToTail(i, true);
+      table.common.truncate();
+    }
+    table.removeOwn(this.index, name);
+  }
+
+  /** Drops the event on purpose, when the interceptor returns or the source puts the batch. */
+  drop(): void {
+    this.row.origin |= DROPPED;
+    this.table.edited = true;
+  }
+
+  /** Adds a copy of the event, which comes out behind it. */
+  clone(): Event {
+    const table = this.table;
+    const copy = table.rows.extend(ROW_SIZE);
+    memory.copy(copy, changetype<usize>(this.row), ROW_SIZE);
+    changetype<Row>(copy).origin &= ~DROPPED;
+    table.edited = true;
+    table.tailOwner = -1;
+    return eventAt(table, table.length - 1);
+  }
+
+  /** Refuses the event for good, in an interceptor or a sink. The operator's on_error decides its fate. */
+  reject<T>(reason: T): void {
+    const text = Bytes.from(reason);
+    this.drop();
+    host.reject(this.table.tx, this.table.firstInTx + (this.row.origin & ~DROPPED), text.pointer, text.length);
+  }
+}

@@ -1,0 +1,151 @@
+import { allocate, epoch, pin } from "./arena";
+
+/**
+ * A view of bytes. One that is made up to the end of `configure` lasts. Any other is valid until the plugin's method
+ * returns: to keep its content, use `toString` or a Buffer.
+ */
+@unmanaged
+export class Bytes {
+  readonly pointer: usize;
+  readonly length: i32;
+
+  static view(pointer: usize, length: i32): Bytes {
+    const view = allocate(offsetof<Bytes>());
+    store<usize>(view, pointer, offsetof<Bytes>("pointer"));
+    store<i32>(view, length, offsetof<Bytes>("length"));
+    return changetype<Bytes>(view);
+  }
+
+  /** Takes Bytes, a Buffer, Pairs, a string (as UTF-8), a bool, or an integer (in decimal). So does every setter. */
+  static from<T>(value: T): Bytes {
+    if (isString<T>()) {
+      const text = changetype<string>(value);
+      const room = allocate(usize(3 * text.length));
+      return Bytes.view(room, i32(String.UTF8.encodeUnsafe(changetype<usize>(text), text.length, room)));
+    } else if (isBoolean<T>()) {
+      return Bytes.from(value ? "true" : "false");
+    } else if (isInteger<T>()) {
+      return isSigned<T>() && i64(value) < 0 ? decimal(u64(-i64(value)), true) : decimal(u64(value), false);
+    } else {
+      return value.bytes;
+    }
+  }
+
+  get bytes(): Bytes {
+    return this;
+  }
+
+  @operator("[]")
+  at(index: i32): u8 {
+    if (u32(index) >= u32(this.length)) throw new RangeError("Index out of range");
+    return load<u8>(this.pointer + index);
+  }
+
+  /** Reads little-endian u32 number `index`, as kernels give them. */
+  word(index: i32): i32 {
+    if (u32(index) >= u32(this.length) / 4) throw new RangeError("Index out of range");
+    return load<i32>(this.pointer + 4 * index);
+  }
+
+  /** Returns a part, without copying. The bounds are cut to the length. */
+  slice(start: i32, end: i32 = i32.MAX_VALUE): Bytes {
+    const from = min(max(start, 0), this.length);
+    return Bytes.view(this.pointer + from, min(max(end, from), this.length) - from);
+  }
+
+  /** Returns the place of a byte, or -1. */
+  indexOf(byte: u8, start: i32 = 0): i32 {
+    const pointer = this.pointer;
+    for (let i = max(start, 0), length = this.length; i < length; i++) if (load<u8>(pointer + i) === byte) return i;
+    return -1;
+  }
+
+  includes<T>(part: T): bool {
+    const other = Bytes.from(part);
+    for (let i = 0; i <= this.length - other.length; i++) {
+      if (memory.compare(this.pointer + i, other.pointer, other.length) === 0) return true;
+    }
+    return false;
+  }
+
+  equals<T>(value: T): bool {
+    const other = Bytes.from(value);
+    return this.length === other.length && memory.compare(this.pointer, other.pointer, this.length) === 0;
+  }
+
+  /** Decodes UTF-8, which allocates. */
+  toString(): string {
+    return String.UTF8.decodeUnsafe(this.pointer, this.length);
+  }
+}
+
+function decimal(magnitude: u64, negative: bool): Bytes {
+  const end = allocate(20) + 20;
+  let start = end;
+  do {
+    store<u8>(--start, 0x30 + u8(magnitude % 10));
+    magnitude /= 10;
+  } while (magnitude > 0);
+  if (negative) store<u8>(--start, 0x2d);
+  return Bytes.view(start, i32(end - start));
+}
+
+/** Bytes that grow. Reuse one, and it allocates nothing. Its views stay valid when it grows. */
+export class Buffer {
+  private memory: ArrayBuffer = new ArrayBuffer(0);
+  private pinnedIn: u64 = 0;
+  private capacity: i32 = 0;
+  private size: i32 = 0;
+  private start: usize = 0;
+
+  get length(): i32 {
+    return this.size;
+  }
+
+  /** The address of the content, until the buffer grows. */
+  get pointer(): usize {
+    return this.start;
+  }
+
+  get bytes(): Bytes {
+    return this.view(0, this.size);
+  }
+
+  view(offset: i32, length: i32): Bytes {
+    if (u64(u32(offset)) + u32(length) > u64(this.size)) throw new RangeError("Index out of range");
+    if (this.pinnedIn !== epoch) {
+      pin(this.memory);
+      this.pinnedIn = epoch;
+    }
+    return Bytes.view(this.start + offset, length);
+  }
+
+  /** Keeps the first bytes, or none. */
+  truncate(length: i32 = 0): Buffer {
+    this.size = min(max(length, 0), this.size);
+    return this;
+  }
+
+  append<T>(value: T): Buffer {
+    const bytes = Bytes.from(value);
+    memory.copy(this.extend(bytes.length), bytes.pointer, bytes.length);
+    return this;
+  }
+
+  /** Adds bytes at the end, and returns their address for the caller to fill. */
+  extend(length: i32): usize {
+    if (u32(this.capacity - this.size) < u32(length)) this.grow(length);
+    this.size += length;
+    return this.start + this.size - length;
+  }
+
+  private grow(length: i32): void {
+    if (length < 0) throw new RangeError("Invalid length");
+    const larger = new ArrayBuffer(2 * this.size + length);
+    memory.copy(changetype<usize>(larger), this.start, this.size);
+    this.memory = larger;
+    this.start = changetype<usize>(larger);
+    this.capacity = larger.byteLength;
+    this.pinnedIn = 0;
+  }
+}

@@ -1,0 +1,22 @@
+import { Option, Registration } from "./plugin";
+
+export function describe(registry: Registration[]): string {
+  const plugins = registry.map<string>(
+    (r) => `{"kind":"${r.plugin.kind}","name":${quote(r.name)},"help":${quote(r.help)},"options":${schema(r.options)}}`,
+  );
+  return `{"plugins":[${plugins.join(",")}]}`;
+}
+
+function schema(options: Option[]): string {
+  const objects = options.map<string>(
+    (o) => `{"name":${quote(o.name)},"type":${quote(o.type)},"shape":${quote(o.shape)},"help":${quote(o.help)},
+      "required":${o.required},"writable":${o.writable},"default":${quote(o.defaultValue)},"min":${quote(o.min)},
+      "max":${quote(o.max)},"choices":[${o.choices.map<string>((choice) => quote(choice)).join(",")}],"options":${schema(o.options)}}`,
+  );
+  return `[${objects.join(",")}]`;
+}
+
+function quote(text: string): string {
+  const escaped = text.replaceAll("\\", "\\\\").replaceAll('"', '\\"');
+  return `"${escaped.replaceAll("\n", "\\n").replaceAll("\t", "\\t")}"`;
+}

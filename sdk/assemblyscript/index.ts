@@ -1,0 +1,14 @@
+// Write flumewasm plugins in AssemblyScript. Extend one kind of plugin, pass it to `register`,
+// and export everything from "./exports".
+//
+// The language cannot catch an exception, so a call that fails returns a negative Status, or null,
+// and `message()` tells why.
+
+export { Batch, Event } from "./batch";
+export { Buffer, Bytes } from "./bytes";
+export { count, fail, Level, lastStatus, log, message, now, Status } from "./host";
+export { Kernel, Regex } from "./kernel";
+export { Pair, Pairs } from "./pairs";
+export { Drainer, Interceptor, Option, Plugin, Routes, register, Selector, Sink, Source } from "./plugin";
+export { Handle, HttpMessage, sleep, Stat, wait } from "./resource";
+export { cursor, Marker, send, Transaction } from "./transaction";

@@ -1,0 +1,211 @@
+// The inside of a batch: its data, and the ABI's rows of spans into it.
+
+import { Buffer, Bytes } from "./bytes";
+import { fetchInto } from "./host";
+
+/** An offset in the low half and a length in the high, as the ABI lays them out. */
+export type Span = u64;
+
+@unmanaged
+export class Row {
+  offset: i32;
+  length: i32;
+  firstHeader: i32;
+  headerCount: i32;
+  origin: i32;
+}
+
+export const HEAD_SIZE = 24;
+export const ROW_SIZE = 20;
+export const HEADER_SIZE = 16;
+/** A bit of a row's origin, which makes it negative. */
+export const DROPPED = i32.MIN_VALUE;
+const REMEMBERED_KEYS = 16;
+
+const encoded = new Buffer();
+
+export class Table {
+  readonly rows: Buffer = new Buffer();
+  readonly headers: Buffer = new Buffer();
+  readonly common: Buffer = new Buffer();
+  /** The data begins at `base`, behind the table that came with it. */
+  private readonly block: Buffer = new Buffer();
+  private base: i32 = 0;
+  private readonly keys: Buffer = new Buffer();
+  /** The event that alone has the last header rows, and so may change them, or -1. */
+  tailOwner: i32 = -1;
+  /** Some event was dropped or cloned. */
+  edited: bool = false;
+  nextOrigin: i32 = 0;
+  position: u64 = 0;
+  tx: i32 = 0;
+  firstInTx: i32 = 0;
+
+  get length(): i32 {
+    return this.rows.length / ROW_SIZE;
+  }
+
+  get data(): usize {
+    return this.block.pointer + this.base;
+  }
+
+  get size(): i32 {
+    return this.block.length - this.base;
+  }
+
+  clear(): void {
+    this.rows.truncate();
+    this.headers.truncate();
+    this.common.truncate();
+    this.block.truncate();
+    this.keys.truncate();
+    this.base = this.nextOrigin = 0;
+    this.tailOwner = -1;
+    this.edited = false;
+  }
+
+  row(index: i32): Row {
+    if (u32(index) >= u32(this.length)) throw new RangeError("Index out of range");
+    return changetype<Row>(this.rows.pointer + index * ROW_SIZE);
+  }
+
+  view(span: Span): Bytes {
+    return this.block.view(this.base + i32(span), i32(span >> 32));
+  }
+
+  /** Copies bytes into the data, unless they lie there already. */
+  store(bytes: Bytes): Span {
+    let offset = bytes.pointer - this.data;
+    if (offset >= usize(this.size)) {
+      offset = this.size;
+      this.block.append(bytes);
+    }
+    return u64(offset) | (u64(bytes.length) << 32);
+  }
+
+  private holds(span: Span, bytes: Bytes): bool {
+    return i32(span >> 32) === bytes.length && memory.compare(this.data + usize(span), bytes.pointer, bytes.length) === 0;
+  }
+
+  /** Stores each of the first few keys once, which also spares the host work. */
+  private storeKey(key: Bytes): Span {
+    const keys = this.keys;
+    for (let at = keys.pointer, end = at + keys.length; at < end; at += 8) {
+      if (this.holds(load<Span>(at), key)) return load<Span>(at);
+    }
+    const span = this.store(key);
+    if (keys.length < 8 * REMEMBERED_KEYS) store<Span>(keys.extend(8), span);
+    return span;
+  }
+
+  addHeader(rows: Buffer, key: Bytes, value: Bytes): void {
+    const header = rows.extend(HEADER_SIZE);
+    store<Span>(header, this.storeKey(key));
+    store<Span>(header, this.store(value), 8);
+  }
+
+  own(row: Row): usize {
+    return this.headers.pointer + row.firstHeader * HEADER_SIZE;
+  }
+
+  /** Returns the address of the last header row with a key, or 0. */
+  private find(first: usize, size: i32, key: Bytes): usize {
+    for (let at = first + size; at > first; at -= HEADER_SIZE) {
+      if (this.holds(load<Span>(at - HEADER_SIZE), key)) return at - HEADER_SIZE;
+    }
+    return 0;
+  }
+
+  findOwn(row: Row, key: Bytes): usize {
+    return this.find(this.own(row), row.headerCount * HEADER_SIZE, key);
+  }
+
+  findCommon(key: Bytes): usize {
+    return this.find(this.common.pointer, this.common.length, key);
+  }
+
+  /** Moves an event's headers to the end of the table, where they can grow and shrink. */
+  moveToTail(index: i32, withCommon: bool): void {
+    const row = this.row(index);
+    const first = this.headers.length / HEADER_SIZE;
+    if (withCommon) this.headers.append(this.common);
+    if (row.headerCount > 0) {
+      this.headers.append(this.headers.view(row.firstHeader * HEADER_SIZE, row.headerCount * HEADER_SIZE));
+    }
+    row.firstHeader = first;
+    row.headerCount = this.headers.length / HEADER_SIZE - first;
+    this.tailOwner = index;
+  }
+
+  removeOwn(index: i32, key: Bytes): void {
+    const row = this.row(index);
+    if (this.findOwn(row, key) === 0) return;
+    if (this.tailOwner !== index) this.moveToTail(index, false);
+    const first = this.own(row);
+    let kept = 0;
+    for (let at = first, end = first + row.headerCount * HEADER_SIZE; at < end; at += HEADER_SIZE) {
+      if (!this.holds(load<Span>(at), key)) memory.copy(first + kept++ * HEADER_SIZE, at, HEADER_SIZE);
+    }
+    row.headerCount = kept;
+    this.headers.truncate((row.firstHeader + kept) * HEADER_SIZE);
+  }
+
+  /** Fetches the pending batch. */
+  load(size: i32): void {
+    this.clear();
+    this.block.extend(size + size / 4); // room for what the plugin adds
+    const table = fetchInto(this.block, size).bytes;
+    this.base = HEAD_SIZE;
+    this.loadRows(this.rows, table.word(0) * ROW_SIZE);
+    this.loadRows(this.headers, table.word(1) * HEADER_SIZE);
+    this.loadRows(this.common, table.word(2) * HEADER_SIZE);
+    this.position = load<u64>(table.pointer, 16);
+    this.nextOrigin = this.length;
+  }
+
+  private loadRows(rows: Buffer, size: i32): void {
+    rows.append(this.block.view(this.base, size));
+    this.base += size;
+  }
+
+  /** Removes dropped events, and puts each clone behind its original by a counting sort. */
+  tidy(): void {
+    if (!this.edited) return;
+    const placesSize = 4 * (this.nextOrigin + 1);
+    const places = encoded.truncate().extend(placesSize + this.rows.length);
+    const first = places + placesSize;
+    const end = first + this.rows.length;
+    memory.fill(places, 0, placesSize);
+    memory.copy(first, this.rows.pointer, this.rows.length);
+    for (let at = first; at < end; at += ROW_SIZE) {
+      const origin = changetype<Row>(at).origin;
+      if (origin >= 0) addTo(places + 4 * (origin + 1), ROW_SIZE);
+    }
+    for (let place = places + 4; place < first; place += 4) addTo(place, load<i32>(place - 4));
+    for (let at = first; at < end; at += ROW_SIZE) {
+      const origin = changetype<Row>(at).origin;
+      if (origin >= 0) memory.copy(this.rows.pointer + addTo(places + 4 * origin, ROW_SIZE), at, ROW_SIZE);
+    }
+    this.rows.truncate(load<i32>(first - 4));
+    this.edited = false;
+    this.tailOwner = -1;
+  }
+
+  /** Returns the table of some events, valid until the next call. */
+  encode(from: i32, to: i32): Bytes {
+    const head = encoded.truncate().extend(HEAD_SIZE);
+    memory.fill(head, 0, HEAD_SIZE);
+    store<i32>(head, to - from);
+    store<i32>(head, this.headers.length / HEADER_SIZE, 4);
+    store<i32>(head, this.common.length / HEADER_SIZE, 8);
+    const rows = this.rows.view(from * ROW_SIZE, (to - from) * ROW_SIZE);
+    return encoded.append(rows).append(this.headers).append(this.common).bytes;
+  }
+}
+
+/** Returns the number from before. */
+function addTo(address: usize, delta: i32): i32 {
+  const before = load<i32>(address);
+  store<i32>(address, before + delta);
+  return before;
+}

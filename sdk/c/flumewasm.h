@@ -1,0 +1,1011 @@
+// Write flumewasm plugins in C11 or C++20. Fill in an fw_plugin, pass it to FW_EXPORT in one source file, and build with
+//
+//     clang --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -O2
+//
+// A function that returns int gives a negative fw_status when it fails, and fw_message() tells why.
+// A zeroed fw_buffer, fw_batch, fw_kernel or fw_regex is empty and ready. Names that end in _ are private.
+#ifndef FLUMEWASM_H
+#define FLUMEWASM_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __cplusplus
+extern "C" {
+#define FW_ZERO_                                                                                                       \
+    {}
+#else
+#define FW_ZERO_                                                                                                       \
+    { 0 }
+#endif
+
+// ---- The ABI's imports ----
+
+#define FW_IMPORT_(name) __attribute__((import_module("flumewasm"), import_name(#name))) int fw_host_##name##_
+FW_IMPORT_(fetch)(void *buffer, size_t size);
+FW_IMPORT_(reply)(const void *answer, size_t size);
+FW_IMPORT_(emit)(const void *table, size_t table_size, const void *data, size_t size);
+FW_IMPORT_(get_transaction)(void);
+FW_IMPORT_(put)(int tx, int client, const void *table, size_t table_size, const void *data, size_t size);
+FW_IMPORT_(take)(int tx, int max_events, int wait_ms);
+FW_IMPORT_(commit)(int tx);
+FW_IMPORT_(rollback)(int tx);
+FW_IMPORT_(reject)(int tx, uint32_t event, const void *reason, size_t size);
+FW_IMPORT_(get_cursor)(void);
+FW_IMPORT_(set_cursor)(int tx, const void *key, size_t key_size, const void *value, size_t size);
+FW_IMPORT_(open)(int handle, const void *arguments, size_t size);
+FW_IMPORT_(read)(int handle, void *buffer, size_t size, int64_t offset);
+FW_IMPORT_(write)(int handle, const void *data, size_t size);
+FW_IMPORT_(wait)(int timeout_ms);
+FW_IMPORT_(control)(int handle, const void *name, size_t name_size, const void *arguments, size_t size);
+FW_IMPORT_(close)(int handle);
+FW_IMPORT_(prepare)(const void *name, size_t name_size, const void *spec, size_t size);
+FW_IMPORT_(apply)(int kernel, const void *table, size_t table_size, const void *data, size_t size);
+FW_IMPORT_(log)(int level, const void *message, size_t size);
+FW_IMPORT_(count)(const void *name, size_t size, int64_t delta);
+
+// ---- Bytes ----
+
+// A view of bytes, with no terminator. `data` is NULL for something absent.
+typedef struct {
+    const char *data;
+    size_t size;
+} fw_bytes;
+
+static inline fw_bytes fw_view(const void *data, size_t size) {
+    fw_bytes bytes = {(const char *)data, size};
+    return bytes;
+}
+
+static inline fw_bytes fw_none(void) { return fw_view(NULL, 0); }
+
+static inline fw_bytes fw_str(const char *text) { return text ? fw_view(text, strlen(text)) : fw_none(); }
+
+static inline bool fw_equal(fw_bytes a, fw_bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+// Ends the instance, and the agent logs the text.
+__attribute__((noreturn)) static inline void fw_panic(const char *text) {
+    write(2, "panic: ", 7);
+    write(2, text, strlen(text));
+    write(2, "\n", 1);
+    __builtin_trap();
+}
+
+// Bytes that grow, and may move when they do. Set `size` to 0 to reuse them, or free(data).
+typedef struct {
+    char *data;
+    size_t size, capacity;
+} fw_buffer;
+
+static inline fw_bytes fw_content(const fw_buffer *buffer) { return fw_view(buffer->data, buffer->size); }
+
+// Adds `size` bytes at the end, for the caller to fill.
+static inline void *fw_extend(fw_buffer *buffer, size_t size) {
+    if (buffer->capacity - buffer->size < size || !buffer->data) {
+        if (size > INT32_MAX - buffer->size) fw_panic("out of memory");
+        buffer->capacity = 2 * buffer->size + size + 1;
+        buffer->data = (char *)realloc(buffer->data, buffer->capacity);
+        if (!buffer->data) fw_panic("out of memory");
+    }
+    buffer->size += size;
+    return buffer->data + buffer->size - size;
+}
+
+// `bytes` must not lie in the same buffer.
+static inline void fw_append(fw_buffer *buffer, fw_bytes bytes) {
+    void *room = fw_extend(buffer, bytes.size);
+    if (bytes.size > 0) memcpy(room, bytes.data, bytes.size);
+}
+
+// Reads u32 number `index`, as kernels give them.
+static inline uint32_t fw_word(const char *bytes, size_t index) {
+    uint32_t word;
+    memcpy(&word, bytes + 4 * index, 4);
+    return word;
+}
+
+// Room for the text of a number.
+typedef struct {
+    char digits[20];
+} fw_digits;
+
+static inline fw_bytes fw_decimal(fw_digits *room, int64_t number) {
+    char *end = room->digits + sizeof room->digits, *start = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do *--start = (char)('0' + rest % 10);
+    while ((rest /= 10) > 0);
+    if (number < 0) *--start = '-';
+    return fw_view(start, (size_t)(end - start));
+}
+
+// Reads a number that the agent or fw_decimal wrote. Something absent is 0.
+static inline int64_t fw_to_int(fw_bytes text) {
+    bool negative = text.size > 0 && text.data[0] == '-';
+    uint64_t number = 0;
+    for (size_t i = negative; i < text.size; i++) number = 10 * number + (uint64_t)(text.data[i] - '0');
+    return (int64_t)(negative ? -number : number);
+}
+
+// ---- Pairs: options, the cursor, and the arguments and results of resources and kernels ----
+
+static inline void fw_add_pair(fw_buffer *pairs, const char *key, fw_bytes value) {
+    size_t key_size = strlen(key);
+    fw_append(pairs, fw_view(&key_size, 4));
+    fw_append(pairs, fw_view(key, key_size));
+    fw_append(pairs, fw_view(&value.size, 4));
+    fw_append(pairs, value);
+}
+
+// Takes the first pair off `pairs`. Returns false when there is none.
+static inline bool fw_next_pair(fw_bytes *pairs, fw_bytes *key, fw_bytes *value) {
+    if (pairs->size == 0) return false;
+    *key = fw_view(pairs->data + 4, fw_word(pairs->data, 0));
+    *value = fw_view(key->data + key->size + 4, fw_word(key->data + key->size, 0));
+    *pairs = fw_view(value->data + value->size, pairs->size - 8 - key->size - value->size);
+    return true;
+}
+
+// Takes pairs off `pairs` up to the next value of `key`: the way to read a list.
+static inline bool fw_next_value(fw_bytes *pairs, fw_bytes key, fw_bytes *value) {
+    fw_bytes found;
+    while (fw_next_pair(pairs, &found, value))
+        if (fw_equal(found, key)) return true;
+    return false;
+}
+
+// Returns the first value of a key. That of a block, map or grant is pairs again.
+static inline fw_bytes fw_get(fw_bytes pairs, const char *key) {
+    fw_bytes value;
+    return fw_next_value(&pairs, fw_str(key), &value) ? value : fw_none();
+}
+
+// Also reads a duration, in nanoseconds, and a size, in bytes.
+static inline int64_t fw_get_int(fw_bytes pairs, const char *key) { return fw_to_int(fw_get(pairs, key)); }
+
+static inline bool fw_get_bool(fw_bytes pairs, const char *key) { return fw_equal(fw_get(pairs, key), fw_str("true")); }
+
+static inline double fw_get_float(fw_bytes pairs, const char *key) {
+    fw_buffer text = FW_ZERO_;
+    fw_append(&text, fw_get(pairs, key));
+    fw_append(&text, fw_view("", 1));
+    double number = strtod(text.data, NULL);
+    free(text.data);
+    return number;
+}
+
+// Returns the route bits of one channel or a list of them.
+static inline uint64_t fw_get_channels(fw_bytes pairs, const char *key) {
+    uint64_t channels = 0;
+    for (fw_bytes bit; fw_next_value(&pairs, fw_str(key), &bit);) channels |= UINT64_C(1) << fw_to_int(bit);
+    return channels;
+}
+
+// Returns the handle of a grant, or 0 when the operator left it out.
+static inline int fw_get_handle(fw_bytes pairs, const char *key) {
+    return (int)fw_get_int(fw_get(pairs, key), "handle");
+}
+
+// ---- Errors, logs and counters ----
+
+enum fw_status {
+    FW_OK = 0,
+    FW_IDLE = 1, // from poll or drain: call again after a pause, or when a resource is ready
+    FW_DONE = 2, // from poll or drain: the input has ended for good
+    FW_FAILED = -1,
+    FW_INVALID = -2,
+    FW_FULL = -3,
+    FW_TOO_LARGE = -4,
+    FW_STOPPING = -5,
+    FW_CLOSED = -6,
+    FW_DENIED = -7,
+    FW_NOT_FOUND = -8,
+    FW_EXISTS = -9,
+    FW_AGAIN = -10, // not ready: fw_wait, then try again
+    FW_THROTTLED = -11,
+    FW_TIMED_OUT = -12
+};
+
+// Returns from the calling function when `call` fails.
+#define FW_TRY(call)                                                                                                   \
+    do {                                                                                                               \
+        int fw_result_ = (call);                                                                                       \
+        if (fw_result_ < 0) return fw_result_;                                                                         \
+    } while (0)
+
+enum { FW_MESSAGE_SIZE_ = 4097 };
+extern char fw_message_[FW_MESSAGE_SIZE_];
+extern fw_buffer fw_arguments_; // of the call being made
+extern size_t fw_batch_size_;
+
+// Tells why the last call failed. A callback that returns a negative status fails with this text.
+static inline const char *fw_message(void) { return fw_message_; }
+
+// Sets the message and returns FW_FAILED. From configure, "option: problem" is shown at that option's line.
+__attribute__((format(printf, 1, 2))) static inline int fw_fail(const char *format, ...) {
+    char text[FW_MESSAGE_SIZE_]; // an argument may be fw_message()
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(fw_message_, text, strlen(text) + 1);
+    return FW_FAILED;
+}
+
+static inline int fw_check_(int result) {
+    if (result == FW_AGAIN) {
+        memcpy(fw_message_, "not ready", sizeof "not ready");
+    } else if (result < 0) {
+        int size = fw_host_fetch_(fw_message_, FW_MESSAGE_SIZE_ - 1);
+        fw_message_[size < FW_MESSAGE_SIZE_ ? size : FW_MESSAGE_SIZE_ - 1] = '\0';
+    }
+    return result;
+}
+
+// Replaces the content of `buffer` with the pending bytes, of which there are `size`.
+static inline int fw_fetch_(fw_buffer *buffer, int size) {
+    buffer->size = 0;
+    FW_TRY(fw_check_(size));
+    fw_host_fetch_(fw_extend(buffer, (size_t)size), (size_t)size);
+    return FW_OK;
+}
+
+// FW_ERROR also makes `run --once` exit with a failure.
+typedef enum { FW_DEBUG, FW_INFO, FW_WARN, FW_ERROR } fw_level;
+
+static inline void fw_log(fw_level level, fw_bytes message) { fw_host_log_((int)level, message.data, message.size); }
+
+// Adds to a counter, whose name is lower-case letters, digits and _.
+static inline void fw_count(const char *name, size_t delta) { fw_host_count_(name, strlen(name), delta); }
+
+// ---- Batches ----
+
+typedef struct {
+    uint32_t offset, length;
+} fw_span_;
+
+typedef struct {
+    fw_span_ body;
+    uint32_t first_header, header_count, origin;
+} fw_row_;
+
+typedef struct {
+    fw_span_ key, value;
+} fw_header_;
+
+#define FW_DROPPED_ 0x80000000u // a bit of origin
+enum { FW_HEAD_SIZE_ = 24, FW_REMEMBERED_KEYS_ = 16 };
+
+// The size at which a batch is worth sending.
+enum { FW_BATCH_BYTES = 1 << 20 };
+
+// A list of events. Reuse one, and it allocates nothing. Its bytes are only ever added to, so a view of a body or
+// header is valid until the batch is cleared, or the callback that received it returns.
+typedef struct {
+    uint64_t position; // of a taken batch's first event in its channel, the same on every redelivery
+
+    fw_buffer rows_, headers_, common_, encoded_;
+    fw_buffer block_;    // the data begins at base_, behind the table that came with it
+    fw_buffer outgrown_; // addresses of earlier blocks, kept for the views into them
+    size_t base_;
+    fw_span_ keys_[FW_REMEMBERED_KEYS_];
+    size_t key_count_;
+    size_t tail_owner_; // 1 + the event that alone has the last header rows, or 0
+    bool edited_;       // some event was dropped or cloned
+    uint32_t next_origin_, first_in_tx_;
+    int tx_;
+} fw_batch;
+
+typedef struct {
+    fw_batch *batch;
+    size_t index;
+} fw_event;
+
+// Counts the events, with those dropped and cloned so far.
+static inline size_t fw_length(const fw_batch *batch) { return batch->rows_.size / sizeof(fw_row_); }
+
+// Counts the bytes held.
+static inline size_t fw_size(const fw_batch *batch) { return batch->block_.size - batch->base_; }
+
+static inline fw_event fw_at(fw_batch *batch, size_t index) {
+    fw_event event = {batch, index};
+    return event;
+}
+
+// Loops over the events that the batch has now.
+#define FW_EACH(event, batch)                                                                                          \
+    for (fw_event event = fw_at(batch, 0), event##_end_ = fw_at(batch, fw_length(batch));                              \
+         (event).index < event##_end_.index; (event).index++)
+
+// Removes every event and header, and keeps the memory.
+static inline void fw_clear(fw_batch *batch) {
+    for (size_t i = 0; i < batch->outgrown_.size / sizeof(void *); i++) free(((void **)batch->outgrown_.data)[i]);
+    batch->rows_.size = batch->headers_.size = batch->common_.size = batch->block_.size = batch->outgrown_.size = 0;
+    batch->base_ = batch->key_count_ = batch->tail_owner_ = batch->next_origin_ = 0;
+    batch->edited_ = false;
+}
+
+static inline fw_row_ *fw_row_of_(fw_event event) { return (fw_row_ *)event.batch->rows_.data + event.index; }
+
+static inline fw_header_ *fw_own_(fw_event event) {
+    return (fw_header_ *)event.batch->headers_.data + fw_row_of_(event)->first_header;
+}
+
+static inline fw_bytes fw_bytes_(const fw_batch *batch, fw_span_ span) {
+    return fw_view(span.length ? batch->block_.data + batch->base_ + span.offset : "", span.length);
+}
+
+// Copies bytes into the data, unless they lie there already.
+static inline fw_span_ fw_store_(fw_batch *batch, fw_bytes bytes) {
+    fw_buffer *block = &batch->block_;
+    fw_span_ span = {(uintptr_t)bytes.data - (uintptr_t)block->data - batch->base_, bytes.size};
+    if (span.offset < fw_size(batch)) return span;
+    span.offset = fw_size(batch);
+    if (block->capacity - block->size < bytes.size) {
+        fw_buffer larger = FW_ZERO_;
+        fw_extend(&larger, 2 * block->size + bytes.size);
+        larger.size = 0;
+        fw_append(&larger, fw_content(block));
+        fw_append(&batch->outgrown_, fw_view(&block->data, sizeof block->data));
+        *block = larger;
+    }
+    fw_append(block, bytes);
+    return span;
+}
+
+// Stores each of the first few keys once, which also spares the host work.
+static inline fw_span_ fw_store_key_(fw_batch *batch, fw_bytes key) {
+    for (size_t i = 0; i < batch->key_count_; i++)
+        if (fw_equal(fw_bytes_(batch, batch->keys_[i]), key)) return batch->keys_[i];
+    fw_span_ span = fw_store_(batch, key);
+    if (batch->key_count_ < FW_REMEMBERED_KEYS_) batch->keys_[batch->key_count_++] = span;
+    return span;
+}
+
+static inline void fw_add_header_(fw_batch *batch, fw_buffer *rows, fw_bytes key, fw_bytes value) {
+    fw_header_ header = {fw_store_key_(batch, key), fw_store_(batch, value)};
+    *(fw_header_ *)fw_extend(rows, sizeof header) = header;
+}
+
+static inline fw_bytes fw_find_(const fw_batch *batch, const fw_header_ *headers, size_t count, fw_bytes key) {
+    while (count-- > 0)
+        if (fw_equal(fw_bytes_(batch, headers[count].key), key)) return fw_bytes_(batch, headers[count].value);
+    return fw_none();
+}
+
+static inline fw_bytes fw_find_own_(fw_event event, fw_bytes key) {
+    return fw_find_(event.batch, fw_own_(event), fw_row_of_(event)->header_count, key);
+}
+
+static inline fw_bytes fw_find_common_(const fw_batch *batch, fw_bytes key) {
+    return fw_find_(batch, (fw_header_ *)batch->common_.data, batch->common_.size / sizeof(fw_header_), key);
+}
+
+// Moves an event's headers to the end of the table, behind `prefix`, where they can grow and shrink.
+static inline void fw_move_to_tail_(fw_event event, fw_bytes prefix) {
+    fw_buffer *headers = &event.batch->headers_;
+    fw_row_ *row = fw_row_of_(event);
+    size_t first = headers->size / sizeof(fw_header_), size = row->header_count * sizeof(fw_header_);
+    if (prefix.size > 0) fw_append(headers, prefix);
+    if (size > 0) {
+        void *room = fw_extend(headers, size);
+        memcpy(room, fw_own_(event), size);
+    }
+    row->first_header = first;
+    row->header_count += prefix.size / sizeof(fw_header_);
+    event.batch->tail_owner_ = event.index + 1;
+}
+
+static inline void fw_remove_own_(fw_event event, fw_bytes key) {
+    if (!fw_find_own_(event, key).data) return;
+    if (event.batch->tail_owner_ != event.index + 1) fw_move_to_tail_(event, fw_none());
+    fw_row_ *row = fw_row_of_(event);
+    fw_header_ *own = fw_own_(event);
+    size_t kept = 0;
+    for (size_t i = 0; i < row->header_count; i++)
+        if (!fw_equal(fw_bytes_(event.batch, own[i].key), key)) own[kept++] = own[i];
+    row->header_count = kept;
+    event.batch->headers_.size = (row->first_header + kept) * sizeof *own;
+}
+
+static inline fw_event fw_add_row_(fw_batch *batch, fw_row_ row) {
+    *(fw_row_ *)fw_extend(&batch->rows_, sizeof row) = row;
+    return fw_at(batch, fw_length(batch) - 1);
+}
+
+// Appends an event, in a source. An interceptor makes more with fw_clone.
+static inline fw_event fw_add(fw_batch *batch, fw_bytes body) {
+    fw_row_ row = {fw_store_(batch, body), 0, 0, batch->next_origin_++};
+    return fw_add_row_(batch, row);
+}
+
+// Sets a header on every event, and stores it once.
+static inline void fw_set_common_header(fw_batch *batch, fw_bytes key, fw_bytes value) {
+    FW_EACH(event, batch) fw_remove_own_(event, key);
+    fw_add_header_(batch, &batch->common_, key, value);
+}
+
+static inline int fw_load_(fw_batch *batch, int size) {
+    fw_clear(batch);
+    FW_TRY(fw_check_(size));
+    fw_extend(&batch->block_, (size_t)size + (size_t)size / 4); // room for what the plugin adds
+    fw_fetch_(&batch->block_, size);
+    const char *table = batch->block_.data;
+    fw_append(&batch->rows_, fw_view(table + FW_HEAD_SIZE_, fw_word(table, 0) * sizeof(fw_row_)));
+    batch->base_ = FW_HEAD_SIZE_ + batch->rows_.size;
+    fw_append(&batch->headers_, fw_view(table + batch->base_, fw_word(table, 1) * sizeof(fw_header_)));
+    batch->base_ += batch->headers_.size;
+    fw_append(&batch->common_, fw_view(table + batch->base_, fw_word(table, 2) * sizeof(fw_header_)));
+    batch->base_ += batch->common_.size;
+    memcpy(&batch->position, table + 16, sizeof batch->position);
+    batch->next_origin_ = fw_word(table, 0);
+    return FW_OK;
+}
+
+// Removes dropped events, and puts each clone behind its original by a counting sort.
+static inline void fw_tidy_(fw_batch *batch) {
+    if (!batch->edited_) return;
+    size_t count = fw_length(batch), origins = batch->next_origin_, places_size = (origins + 1) * sizeof(size_t);
+    batch->encoded_.size = 0;
+    size_t *places = (size_t *)fw_extend(&batch->encoded_, places_size + batch->rows_.size);
+    fw_row_ *rows = (fw_row_ *)batch->rows_.data, *before = (fw_row_ *)(places + origins + 1);
+    memset(places, 0, places_size);
+    memcpy(before, rows, batch->rows_.size);
+    for (size_t i = 0; i < count; i++)
+        if (before[i].origin < origins) places[before[i].origin + 1]++;
+    for (size_t i = 0; i < origins; i++) places[i + 1] += places[i];
+    for (size_t i = 0; i < count; i++)
+        if (before[i].origin < origins) rows[places[before[i].origin]++] = before[i];
+    batch->rows_.size = places[origins] * sizeof(fw_row_);
+    batch->edited_ = false;
+    batch->tail_owner_ = 0;
+}
+
+// Returns the table of the events from `from` up to `to`.
+static inline fw_bytes fw_encode_(fw_batch *batch, size_t from, size_t to) {
+    uint32_t head[] = {
+        to - from, batch->headers_.size / sizeof(fw_header_), batch->common_.size / sizeof(fw_header_), 0, 0, 0};
+    batch->encoded_.size = 0;
+    fw_append(&batch->encoded_, fw_view(head, sizeof head));
+    fw_append(&batch->encoded_, fw_view(fw_row_of_(fw_at(batch, from)), (to - from) * sizeof(fw_row_)));
+    fw_append(&batch->encoded_, fw_content(&batch->headers_));
+    fw_append(&batch->encoded_, fw_content(&batch->common_));
+    return fw_content(&batch->encoded_);
+}
+
+static inline const char *fw_data_(const fw_batch *batch) { return batch->block_.data + batch->base_; }
+
+// ---- Events. Setters copy what does not lie in the batch already. ----
+
+static inline fw_bytes fw_body(fw_event event) { return fw_bytes_(event.batch, fw_row_of_(event)->body); }
+
+static inline void fw_set_body(fw_event event, fw_bytes body) { fw_row_of_(event)->body = fw_store_(event.batch, body); }
+
+static inline fw_bytes fw_header(fw_event event, fw_bytes key) {
+    fw_bytes value = fw_find_own_(event, key);
+    return value.data ? value : fw_find_common_(event.batch, key);
+}
+
+// Gives each key once, with its value. Start with *place = 0, and change no header until it returns false.
+static inline bool fw_next_header(fw_event event, size_t *place, fw_bytes *key, fw_bytes *value) {
+    const fw_batch *batch = event.batch;
+    const fw_header_ *common = (fw_header_ *)batch->common_.data, *own = fw_own_(event);
+    size_t commons = batch->common_.size / sizeof *common, all = commons + fw_row_of_(event)->header_count;
+    while (*place < all) {
+        size_t at = (*place)++;
+        const fw_header_ *header = at < commons ? common + at : own + (at - commons);
+        *key = fw_bytes_(batch, header->key);
+        *value = fw_bytes_(batch, header->value);
+        if (at < commons && fw_find_own_(event, *key).data) continue;
+        if (!fw_find_(batch, header + 1, (at < commons ? commons : all) - at - 1, *key).data) return true;
+    }
+    return false;
+}
+
+static inline void fw_set_header(fw_event event, fw_bytes key, fw_bytes value) {
+    if (event.batch->tail_owner_ != event.index + 1) fw_move_to_tail_(event, fw_none());
+    fw_add_header_(event.batch, &event.batch->headers_, key, value); // the last of a key wins
+    fw_row_of_(event)->header_count++;
+}
+
+static inline void fw_remove_header(fw_event event, fw_bytes key) {
+    fw_batch *batch = event.batch;
+    if (fw_find_common_(batch, key).data) {
+        FW_EACH(other, batch) fw_move_to_tail_(other, fw_content(&batch->common_));
+        batch->common_.size = 0;
+    }
+    fw_remove_own_(event, key);
+}
+
+// Drops the event on purpose, when the interceptor returns or the source puts the batch.
+static inline void fw_drop(fw_event event) {
+    fw_row_of_(event)->origin |= FW_DROPPED_;
+    event.batch->edited_ = true;
+}
+
+// Adds a copy of the event, which comes out behind it.
+static inline fw_event fw_clone(fw_event event) {
+    fw_row_ row = *fw_row_of_(event);
+    row.origin &= ~FW_DROPPED_;
+    event.batch->edited_ = true;
+    event.batch->tail_owner_ = 0;
+    return fw_add_row_(event.batch, row);
+}
+
+// Refuses the event for good, in an interceptor or a sink. The operator's on_error decides its fate.
+static inline void fw_reject(fw_event event, const char *reason) {
+    fw_drop(event);
+    uint32_t number = event.batch->first_in_tx_ + (fw_row_of_(event)->origin & ~FW_DROPPED_);
+    fw_host_reject_(event.batch->tx_, number, reason, strlen(reason));
+}
+
+// ---- Resources. The pages in docs/resources say what each kind answers. ----
+
+// Opens a file, connection, request or process through a handle, and returns a new handle.
+static inline int fw_open(int handle, fw_bytes arguments) {
+    return fw_check_(fw_host_open_(handle, arguments.data, arguments.size));
+}
+
+// Reads a file at an offset, or with -1 what a stream has now. Returns the bytes read: 0 at the end, or FW_AGAIN.
+static inline int fw_read(int handle, void *buffer, size_t size, int64_t offset) {
+    return fw_check_(fw_host_read_(handle, buffer, size, offset));
+}
+
+// Writes all the bytes, or fails.
+static inline int fw_write(int handle, fw_bytes data) {
+    FW_TRY(fw_check_(fw_host_write_(handle, data.data, data.size)));
+    return FW_OK;
+}
+
+// Runs one of the resource's operations. Its pairs replace the content of `result`, which may be NULL.
+static inline int fw_control(int handle, const char *name, fw_bytes arguments, fw_buffer *result) {
+    int size = fw_host_control_(handle, name, strlen(name), arguments.data, arguments.size);
+    if (result) return fw_fetch_(result, size);
+    return size < 0 ? fw_check_(size) : FW_OK;
+}
+
+static inline void fw_close(int handle) { fw_host_close_(handle); }
+
+// Blocks until some handles have something to read or open, and stores up to `most` of them in `ready`.
+// Returns how many it stored, or FW_STOPPING.
+static inline int fw_wait(int timeout_ms, int *ready, int most) {
+    int size = fw_check_(fw_host_wait_(timeout_ms > 0 ? timeout_ms : 0));
+    if (size <= 0) return size;
+    int count = size / 4 < most ? size / 4 : most;
+    fw_host_fetch_(ready, 4 * (size_t)count);
+    return count;
+}
+
+// Pauses a source or sink. Returns FW_STOPPING when the agent stops.
+static inline int fw_sleep(int ms) { return fw_check_(fw_host_wait_(ms > 0 ? -ms : -1)); }
+
+// Opens a file of a grant. `mode` is "read", "append" or "create".
+static inline int fw_open_file(int grant, fw_bytes name, const char *mode) {
+    fw_arguments_.size = 0;
+    fw_add_pair(&fw_arguments_, "name", name);
+    fw_add_pair(&fw_arguments_, "mode", fw_str(mode));
+    return fw_open(grant, fw_content(&fw_arguments_));
+}
+
+typedef struct {
+    uint64_t device, inode;
+    int64_t size, modified_ns;
+    uint32_t links, flags;
+} fw_stat;
+
+// Reads a value from the operation "list", or the "stat" of the operation "stat".
+static inline fw_stat fw_to_stat(fw_bytes record) {
+    fw_stat stat = FW_ZERO_;
+    if (record.size >= sizeof stat) memcpy(&stat, record.data, sizeof stat);
+    return stat;
+}
+
+// An HTTP request or response that has come. Reuse one.
+typedef struct {
+    fw_buffer info; // pairs: a response's status, headers and truncated; a request's method, path, query, headers...
+    fw_buffer body;
+} fw_http_message;
+
+static inline int fw_receive_(int handle, const char *operation, fw_http_message *message) {
+    FW_TRY(fw_control(handle, operation, fw_none(), &message->info));
+    size_t size = (size_t)fw_get_int(fw_content(&message->info), "size");
+    message->body.size = 0;
+    char *body = (char *)fw_extend(&message->body, size);
+    int count = 1;
+    for (message->body.size = 0; count > 0 && message->body.size < size; message->body.size += (size_t)count)
+        FW_TRY(count = fw_read(handle, body + message->body.size, size - message->body.size, -1));
+    return FW_OK;
+}
+
+// A request to an HTTP endpoint. What is zero is left out, and the agent adds the credentials.
+typedef struct {
+    const char *method;       // POST when NULL
+    const char *path, *query; // added to the configured URL; percent-encoded
+    fw_bytes headers;         // pairs
+    fw_bytes body;
+} fw_http_call;
+
+// Sends a request and waits for the response. Returns its status, such as 200.
+static inline int fw_http(int endpoint, const fw_http_call *call, fw_http_message *response) {
+    fw_arguments_.size = 0;
+    fw_add_pair(&fw_arguments_, "method", fw_str(call->method));
+    fw_add_pair(&fw_arguments_, "path", fw_str(call->path));
+    fw_add_pair(&fw_arguments_, "query", fw_str(call->query));
+    fw_add_pair(&fw_arguments_, "headers", call->headers);
+    int exchange = fw_open(endpoint, fw_content(&fw_arguments_));
+    FW_TRY(exchange);
+    int status = fw_write(exchange, call->body);
+    if (status >= 0) status = fw_receive_(exchange, "send", response);
+    fw_close(exchange);
+    return status < 0 ? status : (int)fw_get_int(fw_content(&response->info), "status");
+}
+
+// Returns the handle of the oldest request that waits at a listener, or FW_AGAIN. fw_close answers it with 503.
+static inline int fw_next_request(int listener, fw_http_message *request) {
+    int handle = fw_open(listener, fw_none());
+    FW_TRY(handle);
+    int status = fw_receive_(handle, "info", request);
+    if (status < 0) fw_close(handle);
+    return status < 0 ? status : handle;
+}
+
+// Answers a request and closes it.
+static inline int fw_respond(int request, int status, fw_bytes headers, fw_bytes body) {
+    fw_digits digits;
+    fw_arguments_.size = 0;
+    fw_add_pair(&fw_arguments_, "status", fw_decimal(&digits, status));
+    fw_add_pair(&fw_arguments_, "headers", headers);
+    fw_add_pair(&fw_arguments_, "body", body);
+    int result = fw_control(request, "respond", fw_content(&fw_arguments_), NULL);
+    fw_close(request);
+    return result;
+}
+
+// ---- Transactions. One that is open when poll or drain returns is rolled back. ----
+
+typedef struct {
+    int handle_;
+    uint32_t taken_;
+} fw_transaction;
+
+static inline int fw_begin(fw_transaction *tx) {
+    int handle = fw_check_(fw_host_get_transaction_());
+    tx->handle_ = handle < 0 ? 0 : handle;
+    tx->taken_ = 0;
+    return handle < 0 ? handle : FW_OK;
+}
+
+static inline int fw_put_range_(fw_transaction *tx, fw_batch *batch, int client, size_t from, size_t to) {
+    fw_bytes table = fw_encode_(batch, from, to);
+    return fw_check_(fw_host_put_(tx->handle_, client, table.data, table.size, fw_data_(batch), fw_size(batch)));
+}
+
+// Adds a copy of a batch. `client` is 0, or the connection or request that it came from, which may tell its tenant.
+static inline int fw_put(fw_transaction *tx, fw_batch *batch, int client) {
+    fw_tidy_(batch);
+    return fw_put_range_(tx, batch, client, 0, fw_length(batch));
+}
+
+// Replaces the batch's events with up to `max_events` from the channel, and returns how many.
+// After 0 or FW_STOPPING, deliver and commit what was taken before.
+static inline int fw_take(fw_transaction *tx, fw_batch *batch, int max_events, int wait_ms) {
+    fw_clear(batch);
+    int size = fw_host_take_(tx->handle_, max_events, wait_ms);
+    if (size == 0) return 0;
+    FW_TRY(fw_load_(batch, size));
+    batch->tx_ = tx->handle_;
+    batch->first_in_tx_ = tx->taken_;
+    tx->taken_ += fw_length(batch);
+    return (int)fw_length(batch);
+}
+
+// Stores a key with the commit. An empty value deletes it.
+static inline int fw_set_cursor(fw_transaction *tx, fw_bytes key, fw_bytes value) {
+    return fw_check_(fw_host_set_cursor_(tx->handle_, key.data, key.size, value.data, value.size));
+}
+
+// Replaces the content of `pairs` with the committed cursor.
+static inline int fw_cursor(fw_buffer *pairs) { return fw_fetch_(pairs, fw_host_get_cursor_()); }
+
+// Ends the transaction, except with FW_FULL, FW_THROTTLED and FW_STOPPING: then commit again, or roll back.
+static inline int fw_commit(fw_transaction *tx) {
+    int status = fw_check_(fw_host_commit_(tx->handle_));
+    if (status != FW_FULL && status != FW_THROTTLED && status != FW_STOPPING) tx->handle_ = 0;
+    return status;
+}
+
+// Does nothing to a transaction that has ended.
+static inline void fw_rollback(fw_transaction *tx) {
+    if (tx->handle_) fw_host_rollback_(tx->handle_);
+    tx->handle_ = 0;
+}
+
+// Sets the cursor for the moment when the first `count` events of a batch are committed.
+typedef int fw_mark(fw_transaction *tx, size_t count);
+
+static inline int fw_send_range_(fw_transaction *tx, fw_batch *batch, fw_mark *mark, size_t from, size_t to) {
+    int status;
+    while ((status = fw_put_range_(tx, batch, 0, from, to)) == FW_THROTTLED) FW_TRY(fw_sleep(50));
+    FW_TRY(status);
+    if (mark) FW_TRY(mark(tx, to));
+    do status = fw_commit(tx);
+    while (tx->handle_ && !(mark && status == FW_STOPPING));
+    return status;
+}
+
+// Commits the events and clears the batch. It waits while a channel is full, and uses several transactions where one
+// is too large. After a failure, the batch holds the events that were not committed.
+// Pass `mark` for input that can be read again: it then gives up when the agent stops. Otherwise pass NULL.
+static inline int fw_send(fw_batch *batch, fw_mark *mark) {
+    fw_tidy_(batch);
+    size_t count = fw_length(batch), sent = 0, step = fw_batch_size_;
+    while (sent < count) {
+        size_t end = count - sent < step ? count : sent + step;
+        fw_transaction tx;
+        int status = fw_begin(&tx);
+        if (status == FW_OK) status = fw_send_range_(&tx, batch, mark, sent, end);
+        fw_rollback(&tx);
+        if (status == FW_OK) {
+            sent = end;
+        } else if (status == FW_TOO_LARGE && end - sent > 1) {
+            step = (end - sent) / 2;
+        } else {
+            batch->rows_.size = (count - sent) * sizeof(fw_row_);
+            memmove(batch->rows_.data, fw_row_of_(fw_at(batch, sent)), batch->rows_.size);
+            batch->tail_owner_ = 0;
+            return status;
+        }
+    }
+    fw_clear(batch);
+    return FW_OK;
+}
+
+// ---- Kernels. docs/kernels.md gives each one's spec and result. ----
+
+typedef struct {
+    int handle;
+    fw_buffer info;   // pairs: what the kernel said of its spec
+    fw_buffer result; // of the last use
+} fw_kernel;
+
+static inline int fw_prepare(fw_kernel *kernel, const char *name, fw_bytes spec) {
+    int handle = fw_check_(fw_host_prepare_(name, strlen(name), spec.data, spec.size));
+    FW_TRY(handle);
+    kernel->handle = handle;
+    return fw_fetch_(&kernel->info, fw_host_fetch_(NULL, 0));
+}
+
+// Runs the kernel on every event, dropped ones too.
+static inline int fw_apply(fw_kernel *kernel, fw_batch *batch) {
+    fw_bytes table = fw_encode_(batch, 0, fw_length(batch));
+    int size = fw_host_apply_(kernel->handle, table.data, table.size, fw_data_(batch), fw_size(batch));
+    return fw_fetch_(&kernel->result, size);
+}
+
+static inline int fw_apply_bytes(fw_kernel *kernel, fw_bytes data) {
+    return fw_fetch_(&kernel->result, fw_host_apply_(kernel->handle, NULL, 0, data.data, data.size));
+}
+
+// Returns an event's text, after fw_apply of "render" or "decode".
+static inline fw_bytes fw_text(const fw_kernel *kernel, size_t index) {
+    const char *result = kernel->result.data;
+    size_t start = index == 0 ? 0 : fw_word(result, index);
+    return fw_view(result + 4 * (1 + (size_t)fw_word(result, 0)) + start, fw_word(result, index + 1) - start);
+}
+
+// Runs "split", adds an event to the batch for each line, and returns how many bytes they took.
+static inline int fw_add_lines(fw_kernel *split, fw_bytes data, fw_batch *batch) {
+    FW_TRY(fw_apply_bytes(split, data));
+    const char *table = split->result.data, *rows = table + FW_HEAD_SIZE_;
+    fw_span_ copy = fw_store_(batch, fw_view(data.data, fw_word(table, 3)));
+    for (size_t i = 0; i < fw_word(table, 0); i++)
+        fw_add(batch, fw_view(fw_data_(batch) + copy.offset + fw_word(rows, 5 * i), fw_word(rows, 5 * i + 1)));
+    return (int)copy.length;
+}
+
+// A pattern in RE2 syntax, matched against the bodies of a whole batch at a time.
+typedef struct {
+    fw_kernel kernel;
+    size_t groups; // with group 0, the whole match
+} fw_regex;
+
+static inline int fw_compile(fw_regex *regex, fw_bytes pattern) {
+    fw_arguments_.size = 0;
+    fw_add_pair(&fw_arguments_, "pattern", pattern);
+    fw_add_pair(&fw_arguments_, "mode", fw_str("first"));
+    FW_TRY(fw_prepare(&regex->kernel, "regex", fw_content(&fw_arguments_)));
+    fw_bytes info = fw_content(&regex->kernel.info), name;
+    for (regex->groups = 1; fw_next_value(&info, fw_str("group"), &name);) regex->groups++;
+    return FW_OK;
+}
+
+// Finds each event's first match, for fw_group.
+static inline int fw_find(fw_regex *regex, fw_batch *batch) { return fw_apply(&regex->kernel, batch); }
+
+// Returns the text of a group in an event's match. It is absent when it took no part.
+static inline fw_bytes fw_group(const fw_regex *regex, fw_event event, size_t group) {
+    size_t at = event.index * regex->groups + group;
+    if (group >= regex->groups || at >= regex->kernel.result.size / sizeof(fw_span_)) return fw_none();
+    fw_span_ span = ((const fw_span_ *)regex->kernel.result.data)[at];
+    return span.offset == UINT32_MAX ? fw_none() : fw_bytes_(event.batch, span);
+}
+
+// ---- Plugins ----
+
+// One option. docs/abi.md lists the types and shapes. A list of options ends with one that has no name.
+typedef struct fw_option {
+    const char *name;
+    const char *type;  // such as "string", "int", "duration" or "endpoint"
+    const char *shape; // NULL for one value, or "list", "map" or "map_of_lists"
+    bool required;
+    bool writable;                         // of a grant of files
+    const char *default_value, *min, *max; // as an operator would write them
+    const char *const *choices;            // ends with NULL
+    const struct fw_option *options;       // of a block
+    const char *help;
+} fw_option;
+
+// Sets of channels. A full required one holds the source back; a full optional one is skipped.
+typedef struct {
+    uint64_t required, optional;
+} fw_route;
+
+typedef struct {
+    const char *name, *help;
+    const fw_option *options;
+
+    // These four are optional. `values` is pairs, and stays valid. `flumewasm validate` calls configure too,
+    // so it may prepare kernels but not use resources.
+    int (*configure)(fw_bytes values);
+    int (*start)(void);
+    void (*settle)(bool committed); // were the events that it has seen committed, or may they come again?
+    int (*stop)(void);
+
+    // Set one of these, which decides the kind.
+    int (*poll)(void);                                // a source: returns FW_OK, FW_IDLE or FW_DONE
+    int (*intercept)(fw_batch *batch);                // an interceptor: changes the batch in place
+    int (*select)(fw_batch *batch, fw_route *routes); // a selector: fills in a route for each event
+    int (*deliver)(fw_batch *batch);                  // a sink: the SDK commits after FW_OK
+    int (*drain)(void);                               // a sink that runs its own transactions: returns as poll does
+} fw_plugin;
+
+static inline const char *fw_kind_(const fw_plugin *plugin) {
+    if (plugin->poll) return "source";
+    if (plugin->intercept) return "interceptor";
+    if (plugin->select) return "selector";
+    if (!plugin->deliver && !plugin->drain) fw_panic("a plugin needs poll, intercept, select, deliver or drain");
+    return "sink";
+}
+
+// Appends `before` as it is, then `text` as a JSON string.
+static inline void fw_json_(fw_buffer *json, const char *before, const char *text) {
+    fw_append(json, fw_str(before));
+    fw_append(json, fw_str("\""));
+    for (; text && *text; text++) {
+        unsigned char c = (unsigned char)*text;
+        char escape[] = {'\\', 'u', '0', '0', "0123456789abcdef"[c >> 4], "0123456789abcdef"[c & 15]};
+        fw_append(json, c < ' ' || c == '"' || c == '\\' ? fw_view(escape, sizeof escape) : fw_view(text, 1));
+    }
+    fw_append(json, fw_str("\""));
+}
+
+// Also ends the object that has the options.
+static inline void fw_json_options_(fw_buffer *json, const fw_option *options) {
+    fw_append(json, fw_str(",\"options\":["));
+    for (const fw_option *option = options; option && option->name; option++) {
+        fw_json_(json, option == options ? "{\"name\":" : ",{\"name\":", option->name);
+        fw_json_(json, ",\"type\":", option->type);
+        fw_json_(json, ",\"shape\":", option->shape);
+        fw_json_(json, ",\"default\":", option->default_value);
+        fw_json_(json, ",\"min\":", option->min);
+        fw_json_(json, ",\"max\":", option->max);
+        fw_json_(json, ",\"help\":", option->help);
+        if (option->required) fw_append(json, fw_str(",\"required\":true"));
+        if (option->writable) fw_append(json, fw_str(",\"writable\":true"));
+        fw_append(json, fw_str(",\"choices\":["));
+        for (size_t i = 0; option->choices && option->choices[i]; i++) fw_json_(json, i ? "," : "", option->choices[i]);
+        fw_append(json, fw_str("]"));
+        fw_json_options_(json, option->options);
+    }
+    fw_append(json, fw_str("]}"));
+}
+
+typedef struct {
+    const fw_plugin *plugin;
+    fw_buffer values, answer;
+    fw_batch batch;
+} fw_guest_;
+
+static inline int fw_describe_(fw_buffer *json, const fw_plugin *const *plugins) {
+    fw_append(json, fw_str("{\"plugins\":["));
+    for (size_t i = 0; plugins[i]; i++) {
+        fw_json_(json, i ? ",{\"kind\":" : "{\"kind\":", fw_kind_(plugins[i]));
+        fw_json_(json, ",\"name\":", plugins[i]->name);
+        fw_json_(json, ",\"help\":", plugins[i]->help);
+        fw_json_options_(json, plugins[i]->options);
+    }
+    fw_append(json, fw_str("]}"));
+    return fw_host_reply_(json->data, json->size);
+}
+
+static inline int fw_configure_(fw_guest_ *guest, const fw_plugin *const *plugins, int size) {
+    fw_fetch_(&guest->values, size);
+    fw_bytes values = fw_content(&guest->values), kind = fw_get(values, "@kind"), name = fw_get(values, "@plugin");
+    while (*plugins && !(fw_equal(kind, fw_str(fw_kind_(*plugins))) && fw_equal(name, fw_str((*plugins)->name))))
+        plugins++;
+    guest->plugin = *plugins;
+    if (!guest->plugin) fw_panic("the module has no such plugin");
+    int64_t batch_size = fw_get_int(values, "@batch_size");
+    fw_batch_size_ = batch_size > 0 ? (size_t)batch_size : 1;
+    return guest->plugin->configure ? guest->plugin->configure(values) : FW_OK;
+}
+
+static inline int fw_filter_(fw_guest_ *guest, int size) {
+    fw_batch *batch = &guest->batch;
+    FW_TRY(fw_load_(batch, size));
+    if (guest->plugin->intercept) {
+        FW_TRY(guest->plugin->intercept(batch));
+        fw_tidy_(batch);
+        fw_bytes table = fw_encode_(batch, 0, fw_length(batch));
+        return fw_check_(fw_host_emit_(table.data, table.size, fw_data_(batch), fw_size(batch)));
+    }
+    guest->answer.size = 0;
+    void *routes = fw_extend(&guest->answer, fw_length(batch) * sizeof(fw_route));
+    memset(routes, 0, guest->answer.size);
+    FW_TRY(guest->plugin->select(batch, (fw_route *)routes));
+    return fw_check_(fw_host_reply_(routes, guest->answer.size));
+}
+
+static inline int fw_deliver_(fw_guest_ *guest) {
+    fw_transaction tx;
+    FW_TRY(fw_begin(&tx));
+    int count = fw_take(&tx, &guest->batch, (int)fw_batch_size_, 60000);
+    if (count <= 0) return count == 0 ? FW_IDLE : count;
+    FW_TRY(guest->plugin->deliver(&guest->batch));
+    return fw_commit(&tx);
+}
+
+static inline int fw_process_(fw_guest_ *guest, int size) {
+    const fw_plugin *plugin = guest->plugin;
+    if (plugin->intercept || plugin->select) return fw_filter_(guest, size);
+    int status = plugin->poll ? plugin->poll() : plugin->drain ? plugin->drain() : fw_deliver_(guest);
+    return status == FW_STOPPING ? FW_IDLE : status;
+}
+
+static inline int fw_finish_(int status) {
+    const char *message = fw_message_[0] ? fw_message_ : "the plugin failed, and gave fw_fail no reason";
+    if (status < 0) fw_host_reply_(message, strlen(message));
+    fw_message_[0] = '\0';
+    return status;
+}
+
+#define FW_EXPORTED_(name) __attribute__((export_name("flumewasm_" #name))) int fw_export_##name##_
+
+// Makes plugins the content of the module. Use it once, as in FW_EXPORT(&mask, &upload).
+#define FW_EXPORT(...)                                                                                                 \
+    char fw_message_[FW_MESSAGE_SIZE_];                                                                                \
+    fw_buffer fw_arguments_;                                                                                           \
+    size_t fw_batch_size_;                                                                                             \
+    static fw_guest_ fw_running_;                                                                                      \
+    static const fw_plugin *const fw_plugins_[] = {__VA_ARGS__, NULL};                                                 \
+    FW_EXPORTED_(abi_v1)(void) { return 0; }                                                                           \
+    FW_EXPORTED_(describe)(void) { return fw_describe_(&fw_running_.answer, fw_plugins_); }                            \
+    FW_EXPORTED_(configure)(int size) { return fw_finish_(fw_configure_(&fw_running_, fw_plugins_, size)); }           \
+    FW_EXPORTED_(start)(void) { return fw_finish_(fw_running_.plugin->start ? fw_running_.plugin->start() : 0); }      \
+    FW_EXPORTED_(process)(int size) { return fw_finish_(fw_process_(&fw_running_, size)); }                            \
+    FW_EXPORTED_(stop)(void) { return fw_finish_(fw_running_.plugin->stop ? fw_running_.plugin->stop() : 0); }         \
+    FW_EXPORTED_(settle)(int committed) {                                                                              \
+        if (fw_running_.plugin->settle) fw_running_.plugin->settle(committed != 0);                                    \
+        return 0;                                                                                                      \
+    }
+
+#ifdef __cplusplus
+}
+#endif
+#endif

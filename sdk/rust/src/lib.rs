@@ -1,0 +1,32 @@
+//! Write flumewasm plugins in Rust.
+//!
+//! A plugin implements [`Plugin`] and one of [`Source`], [`Interceptor`], [`Selector`], [`Sink`] and [`Drainer`],
+//! and [`export!`] makes it part of the module. Build a `cdylib` for `wasm32-unknown-unknown`.
+#![warn(missing_docs)]
+
+mod batch;
+mod error;
+mod event;
+#[doc(hidden)]
+pub mod guest;
+mod host;
+mod http;
+mod kernel;
+mod pairs;
+mod plugin;
+mod resource;
+mod schema;
+mod telemetry;
+mod transaction;
+
+pub use batch::Batch;
+pub use error::{Error, Result, Status};
+pub use event::{Event, Events};
+pub use http::{Call, Request, Response};
+pub use kernel::{Kernel, Matches, Regex};
+pub use pairs::{FromValue, Pairs};
+pub use plugin::{Channels, Drainer, Interceptor, Plugin, Route, Selector, Sink, Source, Step};
+pub use resource::{Handle, Mode, Stat, sleep, wait};
+pub use schema::{Opt, Shape, Type};
+pub use telemetry::{Level, count, log, now};
+pub use transaction::{Transaction, cursor};

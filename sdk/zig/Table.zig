@@ -1,0 +1,166 @@
+//! The inside of a batch: its data, and the ABI's rows of spans into it.
+const Table = @This();
+const allocator = host.allocator;
+const host = @import("host.zig");
+const std = @import("std");
+
+rows: std.ArrayList(Row) = .empty,
+headers: std.ArrayList(Header) = .empty,
+common: std.ArrayList(Header) = .empty,
+/// The data begins at `base`, behind the table that came with it.
+block: std.ArrayList(u8) = .empty,
+base: usize = 0,
+/// Blocks that became too small, kept for the slices that still point into them.
+outgrown: std.ArrayList([]u8) = .empty,
+keys: [16]Span = undefined,
+key_count: usize = 0,
+/// The event that alone has the last rows of `headers`, and so may change them.
+tail_owner: ?usize = null,
+/// Some event was dropped or cloned.
+edited: bool = false,
+next_origin: u32 = 0,
+position: u64 = 0,
+tx: i32 = 0,
+first_in_tx: u32 = 0,
+
+pub const Span = extern struct { offset: u32, len: u32 };
+pub const Row = extern struct { body: Span, first_header: u32 = 0, header_count: u32 = 0, origin: u32 };
+pub const Header = extern struct { key: Span, value: Span };
+/// A bit of `Row.origin`.
+pub const dropped: u32 = 1 << 31;
+pub const head_size = 24;
+
+var encoded: std.ArrayList(u8) = .empty;
+var places: std.ArrayList(usize) = .empty;
+var sorted: std.ArrayList(Row) = .empty;
+
+pub fn clear(table: *Table) void {
+    for (table.outgrown.items) |block| allocator.free(block);
+    inline for (.{ "rows", "headers", "common", "block", "outgrown" }) |list| @field(table, list).items.len = 0;
+    inline for (.{ "base", "key_count", "next_origin" }) |number| @field(table, number) = 0;
+    table.tail_owner = null;
+    table.edited = false;
+}
+
+pub fn data(table: *const Table) []const u8 {
+    return table.block.items[table.base..];
+}
+
+pub fn bytes(table: *const Table, span: Span) []const u8 {
+    return table.data()[span.offset..][0..span.len];
+}
+
+/// Copies bytes into the data, unless they lie there already.
+pub fn store(table: *Table, text: []const u8) !Span {
+    const size = table.data().len;
+    const offset = @intFromPtr(text.ptr) -% @intFromPtr(table.data().ptr);
+    if (offset < size) return .{ .offset = offset, .len = text.len };
+    if (table.block.unusedCapacitySlice().len < text.len) {
+        try table.outgrown.ensureUnusedCapacity(allocator, 1);
+        var larger: std.ArrayList(u8) = try .initCapacity(allocator, 2 * table.block.items.len + text.len);
+        larger.appendSliceAssumeCapacity(table.block.items);
+        table.outgrown.appendAssumeCapacity(table.block.allocatedSlice());
+        table.block = larger;
+    }
+    table.block.appendSliceAssumeCapacity(text);
+    return .{ .offset = size, .len = text.len };
+}
+
+/// Stores each of the first few keys once, which also spares the host work.
+pub fn storeKey(table: *Table, key: []const u8) !Span {
+    for (table.keys[0..table.key_count]) |span| if (std.mem.eql(u8, table.bytes(span), key)) return span;
+    const span = try table.store(key);
+    if (table.key_count < table.keys.len) {
+        table.keys[table.key_count] = span;
+        table.key_count += 1;
+    }
+    return span;
+}
+
+pub fn own(table: *const Table, index: usize) []Header {
+    const row = &table.rows.items[index];
+    return table.headers.items[row.first_header..][0..row.header_count];
+}
+
+pub fn find(table: *const Table, headers: []const Header, key: []const u8) ?[]const u8 {
+    var backwards = std.mem.reverseIterator(headers);
+    while (backwards.next()) |header| {
+        if (std.mem.eql(u8, table.bytes(header.key), key)) return table.bytes(header.value);
+    }
+    return null;
+}
+
+/// Moves an event's headers to the end of the table, behind `prefix`, where they can grow and shrink.
+pub fn moveToTail(table: *Table, index: usize, prefix: []const Header) !void {
+    const row = &table.rows.items[index];
+    const first = table.headers.items.len;
+    if (prefix.len + row.header_count > 0) {
+        try table.headers.ensureUnusedCapacity(allocator, prefix.len + row.header_count);
+        table.headers.appendSliceAssumeCapacity(prefix);
+        table.headers.appendSliceAssumeCapacity(table.own(index));
+    }
+    row.first_header = first;
+    row.header_count += prefix.len;
+    table.tail_owner = index;
+}
+
+pub fn removeOwn(table: *Table, index: usize, key: []const u8) !void {
+    if (table.find(table.own(index), key) == null) return;
+    if (table.tail_owner != index) try table.moveToTail(index, &.{});
+    const headers = table.own(index);
+    var kept: usize = 0;
+    for (headers) |header| {
+        if (std.mem.eql(u8, table.bytes(header.key), key)) continue;
+        headers[kept] = header;
+        kept += 1;
+    }
+    table.rows.items[index].header_count = kept;
+    table.headers.items.len -= headers.len - kept;
+}
+
+/// Fetches the pending batch.
+pub fn load(table: *Table, size: i32) host.Error!void {
+    table.clear();
+    try table.block.ensureTotalCapacity(allocator, try host.check(size)); // which rounds up, for what the plugin adds
+    const block = try host.fetchInto(&table.block, size);
+    table.base = head_size;
+    inline for (.{ &table.rows, &table.headers, &table.common }, 0..) |list, i| {
+        try list.resize(allocator, host.word(block, i));
+        const rows = std.mem.sliceAsBytes(list.items);
+        @memcpy(rows, block[table.base..][0..rows.len]);
+        table.base += rows.len;
+    }
+    table.position = std.mem.readInt(u64, block[16..24], .little);
+    table.next_origin = table.rows.items.len;
+}
+
+/// Removes dropped events, and puts each clone behind its original by a counting sort.
+pub fn tidy(table: *Table) !void {
+    if (!table.edited) return;
+    try places.resize(allocator, table.next_origin + 1);
+    const place = places.items;
+    @memset(place, 0);
+    for (table.rows.items) |row| {
+        if (row.origin & dropped == 0) place[row.origin + 1] += 1;
+    }
+    for (1..place.len) |i| place[i] += place[i - 1];
+    try sorted.resize(allocator, place[place.len - 1]);
+    for (table.rows.items) |row| {
+        if (row.origin & dropped != 0) continue;
+        sorted.items[place[row.origin]] = row;
+        place[row.origin] += 1;
+    }
+    std.mem.swap(std.ArrayList(Row), &table.rows, &sorted);
+    table.edited = false;
+    table.tail_owner = null;
+}
+
+/// Returns the table of some events, valid until the next call.
+pub fn encode(table: *const Table, from: usize, to: usize) ![]const u8 {
+    const head: []const u32 = &.{ to - from, table.headers.items.len, table.common.items.len, 0, 0, 0 };
+    encoded.clearRetainingCapacity();
+    inline for (.{ head, table.rows.items[from..to], table.headers.items, table.common.items }) |part| {
+        try encoded.appendSlice(allocator, std.mem.sliceAsBytes(part));
+    }
+    return encoded.items;
+}

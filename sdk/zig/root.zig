@@ -1,0 +1,65 @@
+//! Write flumewasm plugins in Zig. Pass plugin types to `exportPlugins`, and build for `wasm32-freestanding`.
+const host = @import("host.zig");
+const std = @import("std");
+
+pub const Batch = @import("Batch.zig");
+pub const Event = @import("Event.zig");
+pub const Handle = @import("Handle.zig");
+pub const Kernel = @import("Kernel.zig");
+pub const Pairs = @import("Pairs.zig");
+pub const Regex = @import("Regex.zig");
+pub const Transaction = @import("Transaction.zig");
+pub const Option = @import("schema.zig").Option;
+pub const Route = @import("guest.zig").Route;
+pub const Step = @import("guest.zig").Step;
+pub const exportPlugins = @import("guest.zig").exportPlugins;
+pub const http = @import("http.zig");
+
+pub const Error = host.Error;
+pub const allocator = host.allocator;
+pub const fail = host.fail;
+pub const message = host.message;
+
+/// Declare `pub const panic = fw.panic;` in the root file, so that the agent logs a panic's text.
+pub const panic = std.debug.FullPanic(struct {
+    fn call(text: []const u8, _: ?usize) noreturn {
+        var written: usize = undefined;
+        const parts = [_][]const u8{ "panic: ", text, "\n" };
+        for (parts) |part| _ = host.fd_write(2, &.{ @intFromPtr(part.ptr), part.len }, 1, &written);
+        @trap();
+    }
+}.call);
+
+/// `err` also makes `run --once` exit with a failure.
+pub const Level = enum(i32) { debug, info, warn, err };
+
+/// Logs under the component's name.
+pub fn log(level: Level, comptime format: []const u8, args: anytype) void {
+    var buffer: [host.max_message]u8 = undefined;
+    const text = host.print(&buffer, format, args);
+    _ = host.log(@intFromEnum(level), text.ptr, text.len);
+}
+
+/// Adds to a counter, whose name is lower-case letters, digits and `_`.
+pub fn count(name: []const u8, delta: usize) void {
+    _ = host.count(name.ptr, name.len, delta);
+}
+
+/// Returns the nanoseconds since 1970.
+pub fn now() u64 {
+    var nanos: u64 = 0;
+    _ = host.clock_time_get(0, 1, &nanos);
+    return nanos;
+}
+
+/// Blocks until some handles have something to read or open, and returns those that fit in `ready`.
+pub fn wait(ready: []Handle, timeout_ms: u31) Error![]Handle {
+    const size = @min(try host.check(host.wait(timeout_ms)), ready.len * @sizeOf(Handle));
+    _ = host.fetch(@ptrCast(ready.ptr), size);
+    return ready[0 .. size / @sizeOf(Handle)];
+}
+
+/// Pauses a source or sink. Like `wait`, it ends with `error.Stopping` when the agent stops.
+pub fn sleep(ms: u31) Error!void {
+    _ = try host.check(host.wait(-@as(i32, @max(ms, 1))));
+}
