@@ -1,0 +1,246 @@
+package otlp
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/jsontext"
+	"github.com/flumewasm/flumewasm/plugins/internal/moment"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+const (
+	maxNesting = 100 // of arrays and maps in a value
+
+	// Each record gets a copy of its resource's attributes, so a small request could make huge events.
+	maxBytes    = 64 << 20
+	headerBytes = 16 // what a header takes beside its text
+)
+
+// The requests that are too large as a whole.
+var (
+	ErrTooMany  = errors.New("the request has too many records")
+	ErrTooLarge = errors.New("the records take over 64 MiB once each has its resource's attributes: send fewer at a time")
+)
+
+// Decoder turns requests into events.
+type Decoder struct {
+	MaxEvents, MaxHeaders int
+
+	wire
+	batch   *sdk.Batch
+	partial Partial
+	records int
+	bytes   int
+
+	// Those of the resource, the scope and the record in hand.
+	headers []header
+	texts   []byte
+	fault   string // why the record cannot be an event
+}
+
+// header is texts[start:middle] and texts[middle:end].
+type header struct{ start, middle, end int }
+
+// Decode replaces b's events with a protobuf Request's records, except those that it counts as rejected.
+func (d *Decoder) Decode(b *sdk.Batch, request []byte) (Partial, error) {
+	b.Reset()
+	*d = Decoder{MaxEvents: d.MaxEvents, MaxHeaders: d.MaxHeaders, batch: b, headers: d.headers[:0], texts: d.texts[:0]}
+	d.each(request, requestResourceLogs, d.resourceLogs)
+	return d.partial, d.err
+}
+
+// each reads the members with a tag. What one adds to the headers ends with it.
+func (d *Decoder) each(message []byte, tag int, read func([]byte)) {
+	headers, texts, fault := len(d.headers), len(d.texts), d.fault
+	for f := (field{}); d.next(&message, &f); {
+		if f.tag == tag {
+			read(f.bytes)
+			d.headers, d.texts, d.fault = d.headers[:headers], d.texts[:texts], fault
+		}
+	}
+}
+
+func (d *Decoder) resourceLogs(message []byte) {
+	for owner, f := d.last(message, groupOwner).bytes, (field{}); d.next(&owner, &f); {
+		if f.tag == resourceAttributes {
+			d.attribute(resourcePrefix, f.bytes)
+		}
+	}
+	d.field(resourceSchemaHeader, d.last(message, groupSchemaURL))
+	d.each(message, groupMembers, d.scopeLogs)
+}
+
+func (d *Decoder) scopeLogs(message []byte) {
+	for owner, f := d.last(message, groupOwner).bytes, (field{}); d.next(&owner, &f); {
+		switch f.tag {
+		case scopeName:
+			d.field(scopeNameHeader, f)
+		case scopeVersion:
+			d.field(scopeVersionHeader, f)
+		case scopeAttributes:
+			d.attribute(scopePrefix, f.bytes)
+		}
+	}
+	d.field(scopeSchemaHeader, d.last(message, groupSchemaURL))
+	d.each(message, groupMembers, d.record)
+}
+
+func (d *Decoder) record(message []byte) {
+	var body []byte
+	var happened, observed uint64
+	for f := (field{}); d.next(&message, &f); {
+		switch f.tag {
+		case recordBody:
+			body = f.bytes
+		case recordAttributes:
+			d.attribute("", f.bytes)
+		case recordTime:
+			happened = f.number
+		case recordObserved:
+			observed = f.number
+		}
+		if name := recordHeader(f.tag); name != "" {
+			d.field(name, f)
+		}
+	}
+	d.field(moment.Millis, field{number: cmp.Or(happened, observed) / 1e6})
+	start := len(d.texts)
+	if value := d.value(body); value.tag == valueBytes {
+		d.texts = append(d.texts, value.bytes...)
+	} else {
+		d.appendText(value)
+	}
+	d.add(d.texts[start:])
+}
+
+func (d *Decoder) add(body []byte) {
+	if d.records++; d.records > d.MaxEvents {
+		d.err = ErrTooMany
+		return
+	}
+	if d.fault != "" {
+		if d.partial.Rejected++; d.partial.Message == "" {
+			d.partial.Message = "record " + strconv.Itoa(d.records) + " " + d.fault
+		}
+		return
+	}
+	if d.bytes += len(d.texts) + headerBytes*len(d.headers); d.bytes > maxBytes {
+		d.err = ErrTooLarge
+		return
+	}
+	e := d.batch.Add(body)
+	for _, h := range d.headers {
+		e.SetHeaderBytes(d.texts[h.start:h.middle], d.texts[h.middle:h.end])
+	}
+}
+
+// field makes a header of one, unless it is empty or zero, which means unset.
+func (d *Decoder) field(name string, f field) {
+	if f.number == 0 && len(f.bytes) == 0 {
+		return
+	}
+	start := len(d.texts)
+	switch d.texts = append(d.texts, name...); {
+	case f.tag == recordTraceID || f.tag == recordSpanID:
+		d.texts = hex.AppendEncode(d.texts, f.bytes)
+	case f.number != 0:
+		d.texts = strconv.AppendUint(d.texts, f.number, 10)
+	default:
+		d.texts = append(d.texts, f.bytes...)
+	}
+	d.keep(start, start+len(name))
+}
+
+func (d *Decoder) attribute(prefix string, message []byte) {
+	key, value := d.pair(message)
+	if prefix == "" && reserved(key) {
+		prefix = escapePrefix
+	}
+	start := len(d.texts)
+	d.texts = append(append(d.texts, prefix...), key...)
+	d.appendText(value)
+	d.keep(start, start+len(prefix)+len(key))
+}
+
+func (d *Decoder) keep(start, middle int) {
+	if len(d.headers) < d.MaxHeaders {
+		d.headers = append(d.headers, header{start, middle, len(d.texts)})
+	} else if d.texts = d.texts[:start]; d.fault == "" {
+		d.fault = "has more than " + strconv.Itoa(d.MaxHeaders) + " attributes and fields, with those of its resource and scope"
+	}
+}
+
+func (d *Decoder) pair(message []byte) (key []byte, value field) {
+	for f := (field{}); d.next(&message, &f); {
+		switch f.tag {
+		case pairKey:
+			key = f.bytes
+		case pairValue:
+			value = d.value(f.bytes)
+		}
+	}
+	return key, value
+}
+
+// value returns the field that is set in an AnyValue. With none, its tag is 0.
+func (d *Decoder) value(message []byte) (value field) {
+	for f := (field{}); d.next(&message, &f); {
+		switch f.tag {
+		case valueString, valueBool, valueInt, valueDouble, valueArray, valueMap, valueBytes:
+			value = f
+		}
+	}
+	return value
+}
+
+// appendText writes a string as it is, bytes in base64, and any other value as JSON.
+func (d *Decoder) appendText(value field) {
+	switch value.tag {
+	case 0, valueString:
+		d.texts = append(d.texts, value.bytes...)
+	case valueBytes:
+		d.texts = base64.StdEncoding.AppendEncode(d.texts, value.bytes)
+	default:
+		d.texts = d.appendJSON(d.texts, value, maxNesting)
+	}
+}
+
+func (d *Decoder) appendJSON(out []byte, value field, depth int) []byte {
+	switch value.tag {
+	case 0:
+		return append(out, "null"...)
+	case valueString:
+		return writeValue(out, value, text)
+	case valueBytes:
+		return writeValue(out, value, base64Bytes)
+	case valueBool:
+		return writeValue(out, value, boolean)
+	case valueInt:
+		return strconv.AppendInt(out, int64(value.number), 10)
+	case valueDouble:
+		return appendDouble(out, math.Float64frombits(value.number))
+	}
+	if depth == 0 {
+		d.fault = "has a value that nests more than " + strconv.Itoa(maxNesting) + " deep"
+		return out
+	}
+	brackets := "[]"
+	if value.tag == valueMap {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for f := (field{}); d.next(&value.bytes, &f); {
+		if f.tag == listValues && value.tag == valueMap {
+			key, inner := d.pair(f.bytes)
+			out = d.appendJSON(jsontext.AppendName(out, key), inner, depth-1)
+		} else if f.tag == listValues {
+			out = d.appendJSON(jsontext.Comma(out), d.value(f.bytes), depth-1)
+		}
+	}
+	return append(out, brackets[1])
+}

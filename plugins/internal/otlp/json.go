@@ -1,0 +1,178 @@
+package otlp
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/jsontext"
+)
+
+// FromJSON appends the protobuf for a message in JSON. As the protocol demands, it passes over unknown members.
+func FromJSON(out, json []byte, t Type) ([]byte, error) {
+	var r jsontext.Reader
+	r.Reset(bytes.TrimPrefix(json, []byte("\ufeff")))
+	if out = readMessage(&r, out, t, jsontext.MaxDepth); !r.Ended() {
+		r.Fail("expected nothing after the object")
+	}
+	return out, r.Err()
+}
+
+func readMessage(r *jsontext.Reader, out []byte, t Type, depth int) []byte {
+	if depth == 0 {
+		r.Fail("objects nest more than " + strconv.Itoa(jsontext.MaxDepth) + " deep")
+	}
+	for more := r.Open('{', '}'); more; more = r.More('}') {
+		switch m := findMember(t, r.Name()); {
+		case m == nil:
+			r.Discard()
+		case r.Null():
+		case m.repeated:
+			for more := r.Open('[', ']'); more; more = r.More(']') {
+				out = readValue(r, out, m, depth)
+			}
+		default:
+			out = readValue(r, out, m, depth)
+		}
+	}
+	return out
+}
+
+// findMember also takes log_records for logRecords. Senders must not write that, but some do, and ignoring it would lose their logs.
+func findMember(t Type, name []byte) *member {
+	for i := range schema[t] {
+		if schema[t][i].name == string(name) {
+			return &schema[t][i]
+		}
+	}
+	if bytes.IndexByte(name, '_') > 0 && len(name) < 32 {
+		name = bytes.ReplaceAll(name, []byte("_"), nil)
+		for i := range schema[t] {
+			if bytes.EqualFold([]byte(schema[t][i].name), name) {
+				return &schema[t][i]
+			}
+		}
+	}
+	return nil
+}
+
+func readValue(r *jsontext.Reader, out []byte, m *member, depth int) []byte {
+	if m.holds < text {
+		out, start := begin(out, m.tag)
+		return end(readMessage(r, out, m.holds, depth-1), start)
+	}
+	value, _ := r.Scalar(m.name)
+	out, err := appendScalar(out, m, value)
+	if err != nil {
+		r.Fail(m.name + " cannot be " + strconv.Quote(string(value[:min(len(value), 40)])))
+	}
+	return out
+}
+
+func appendScalar(out []byte, m *member, value []byte) (_ []byte, err error) {
+	var n uint64
+	switch m.holds {
+	case text:
+		return appendBytes(out, m.tag, value), nil
+	case hexBytes, base64Bytes:
+		out, start := begin(out, m.tag)
+		if m.holds == hexBytes {
+			out, err = hex.AppendDecode(out, value)
+		} else if value = bytes.TrimRight(value, "="); bytes.ContainsAny(value, "-_") {
+			out, err = base64.RawURLEncoding.AppendDecode(out, value)
+		} else {
+			out, err = base64.RawStdEncoding.AppendDecode(out, value)
+		}
+		return end(out, start), err
+	case boolean:
+		if string(value) == "true" {
+			n = 1
+		} else if string(value) != "false" {
+			err = errors.ErrUnsupported
+		}
+	case double:
+		var f float64
+		f, err = strconv.ParseFloat(string(value), 64)
+		n = math.Float64bits(f)
+	default:
+		n, err = parseInteger(value, m.holds != unsigned64)
+	}
+	return appendNumber(out, m.tag, n), err
+}
+
+// parseInteger also takes a whole number that is written as 1.7e18 or 5.0.
+func parseInteger(value []byte, signed bool) (uint64, error) {
+	if bytes.ContainsAny(value, ".eE") {
+		if f, err := strconv.ParseFloat(string(value), 64); err == nil && f == math.Trunc(f) {
+			value = strconv.AppendFloat(nil, f, 'f', 0, 64)
+		}
+	}
+	if !signed {
+		return strconv.ParseUint(string(value), 10, 64)
+	}
+	n, err := strconv.ParseInt(string(value), 10, 64)
+	return uint64(n), err
+}
+
+// ToJSON appends the JSON for a message that this package has written.
+func ToJSON(out, message []byte, t Type) []byte {
+	var w wire
+	out = append(out, '{')
+	for i := range schema[t] {
+		m, found := &schema[t][i], false
+		for rest, f := message, (field{}); w.next(&rest, &f); {
+			if f.tag != m.tag {
+				continue
+			}
+			if out = jsontext.Comma(out); !found {
+				if out = append(append(append(out, '"'), m.name...), `":`...); m.repeated {
+					out = append(out, '[')
+				}
+			}
+			out, found = writeValue(out, f, m.holds), true
+		}
+		if found && m.repeated {
+			out = append(out, ']')
+		}
+	}
+	return append(out, '}')
+}
+
+func writeValue(out []byte, f field, t Type) []byte {
+	switch t {
+	case text:
+		return jsontext.AppendString(out, f.bytes)
+	case hexBytes:
+		return append(hex.AppendEncode(append(out, '"'), f.bytes), '"')
+	case base64Bytes:
+		return append(base64.StdEncoding.AppendEncode(append(out, '"'), f.bytes), '"')
+	case boolean:
+		return strconv.AppendBool(out, f.number != 0)
+	case integer32:
+		return strconv.AppendInt(out, int64(f.number), 10)
+	case integer64:
+		return append(strconv.AppendInt(append(out, '"'), int64(f.number), 10), '"')
+	case unsigned64:
+		return append(strconv.AppendUint(append(out, '"'), f.number, 10), '"')
+	case double:
+		return appendDouble(out, math.Float64frombits(f.number))
+	}
+	return ToJSON(out, f.bytes, t)
+}
+
+func appendDouble(out []byte, f float64) []byte {
+	switch size := math.Abs(f); {
+	case math.IsNaN(f):
+		return append(out, `"NaN"`...)
+	case math.IsInf(f, 1):
+		return append(out, `"Infinity"`...)
+	case math.IsInf(f, -1):
+		return append(out, `"-Infinity"`...)
+	case size >= 1e-6 && size < 1e21:
+		return strconv.AppendFloat(out, f, 'f', -1, 64)
+	}
+	return strconv.AppendFloat(out, f, 'g', -1, 64)
+}

@@ -1,0 +1,123 @@
+// Package otlp is the sink that sends OpenTelemetry logs over HTTP.
+package otlp
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/fields"
+	"github.com/flumewasm/flumewasm/plugins/internal/otlp"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() { sdk.Register[sink]("otlp", "Sends events as OpenTelemetry logs over HTTP.") }
+
+type sink struct {
+	URL           sdk.Endpoint      `option:"url,required" choices:"http" help:"The receiver's URL, such as \"http://127.0.0.1:4318\"."`
+	Path          string            `option:"path" default:"/v1/logs" help:"Appended to the URL, unless that ends in it."`
+	Encoding      string            `option:"encoding" default:"protobuf" choices:"protobuf,json" help:"The encoding of requests."`
+	Resource      map[string]string `option:"resource" help:"Templates for attributes of the resource, such as { \"service.name\" = \"{app_name}\" }. An event's header resource.NAME comes first."`
+	RejectPartial bool              `option:"reject_partial" help:"When the receiver refuses some records of a request, which it does not name, reject all its events. By default the sink logs an error and commits."`
+	post.Store
+
+	media      string
+	resource   fields.List
+	overriders []string // the header for each of resource
+	encoder    otlp.Encoder
+	streams    post.Streams
+	records    post.Pieces
+
+	owners, request, json []byte
+}
+
+func (s *sink) Configure() (err error) {
+	if s.media = otlp.Protobuf; s.Encoding == "json" {
+		s.media = otlp.JSON
+	}
+	if s.Path != "" && s.Path[0] != '/' {
+		return sdk.OptionError("path", errors.New("a path starts with /"))
+	}
+	s.resource, err = fields.Compile("resource", s.Resource)
+	for _, field := range s.resource {
+		s.overriders = append(s.overriders, otlp.ResourceHeader(string(field.Name)))
+	}
+	return errors.Join(err, s.Prepare(&s.URL, post.Route{Path: s.Path, ContentType: s.media}, s, 400, 413))
+}
+
+func (s *sink) Load(b *sdk.Batch) error {
+	if err := s.resource.Load(b); err != nil {
+		return err
+	}
+	s.streams.Reset()
+	s.records.Reset()
+	now := time.Now().UnixNano()
+	for event, e := range b.All() {
+		s.records.Bytes = s.encoder.AppendRecord(s.records.Bytes, e, now)
+		s.records.End()
+		for i, field := range s.resource {
+			if _, own := e.Header(s.overriders[i]); !own && len(field.Values.At(event)) > 0 {
+				s.encoder.AddToResource(field.Name, field.Values.At(event))
+			}
+		}
+		s.owners = s.encoder.AppendOwners(s.owners[:0])
+		s.streams.Add(s.owners)
+	}
+	return nil
+}
+
+func (s *sink) Describe(event int) (group, size int) {
+	return 0, s.streams.Size(event) + len(s.records.At(event))
+}
+
+func (s *sink) Encode(events []int) (sdk.Call, []byte) {
+	s.request = s.request[:0]
+	for _, stream := range s.streams.Split(events) {
+		s.request = otlp.AppendGroup(s.request, []byte(s.streams.Key(stream[0])), s.records.Join(stream))
+	}
+	if s.media == otlp.Protobuf {
+		return s.Call(), s.request
+	}
+	s.json = otlp.ToJSON(s.json[:0], s.request, otlp.Request)
+	return s.Call(), s.json
+}
+
+func mediaType(r *sdk.Response) string { return otlp.MediaType(r.Headers.Text("content-type")) }
+
+// Judge repeats a request at once only for the four statuses that the protocol names.
+func (s *sink) Judge(r *sdk.Response, usual post.Verdict) (post.Verdict, []byte) {
+	if usual == post.Passing && r.Status != 429 && (r.Status < 502 || r.Status > 504) {
+		usual = post.Lasting
+	}
+	return usual, otlp.ReadStatus(r.Body, mediaType(r))
+}
+
+// Inspect reads a partial success, after which the protocol forbids sending the request again.
+func (s *sink) Inspect(r *sdk.Response, events []int, refuse func(int, string)) (again []int, err error) {
+	media := mediaType(r)
+	if media != otlp.Protobuf && media != otlp.JSON && media != "text/html" {
+		return nil, nil // some receivers say just "OK"
+	}
+	partial, err := otlp.ReadResponse(r.Body, media)
+	if err != nil || r.Truncated || media == "text/html" && len(r.Body) > 0 {
+		return nil, errors.New(post.Answered(&s.URL, r.Status, nil) + " with " + media + " that is no OTLP response")
+	}
+	said := post.Answered(&s.URL, r.Status, []byte(partial.Message))
+	if partial.Rejected <= 0 {
+		if partial.Message != "" {
+			sdk.Warn(said)
+		}
+		return nil, nil
+	}
+	said = strconv.Itoa(partial.Rejected) + " of a request's " + strconv.Itoa(len(events)) + " records were refused: " + said
+	if partial.Rejected < len(events) && !s.RejectPartial {
+		sdk.Count("records_refused", partial.Rejected)
+		sdk.Error(said)
+		return nil, nil
+	}
+	for _, event := range events {
+		refuse(event, said)
+	}
+	return nil, nil
+}

@@ -1,0 +1,77 @@
+package otlp
+
+import (
+	"strings"
+	"testing"
+
+	collector "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/otlp"
+	"github.com/flumewasm/flumewasm/plugins/internal/post/posttest"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+func answer(status int, contentType, body string) posttest.Answer {
+	return posttest.Answer{Status: status, Body: body, Headers: sdk.Pairs(nil).AddString("content-type", contentType)}
+}
+
+func partial(rejected int64) posttest.Answer {
+	body, _ := proto.Marshal(&collector.ExportLogsServiceResponse{
+		PartialSuccess: &collector.ExportLogsPartialSuccess{RejectedLogRecords: rejected, ErrorMessage: "too old"},
+	})
+	return answer(200, otlp.Protobuf, string(body))
+}
+
+func TestWhatEachAnswerLeadsTo(t *testing.T) {
+	for _, c := range []struct {
+		answer                   posttest.Answer
+		rejectPartial            bool
+		requests, left, rejected int
+		said                     string
+	}{
+		{answer(200, otlp.Protobuf, ""), false, 1, 0, 0, ""},
+		{answer(202, "text/plain", "OK"), false, 1, 0, 0, ""},
+		{partial(0), true, 1, 0, 0, "warn: the server answered 200: too old"},
+		{partial(1), false, 1, 0, 0, "error: 1 of a request's 2 records were refused: the server answered 200: too old"},
+		{partial(1), true, 1, 0, 2, "1 of a request's 2"},
+		{partial(2), false, 1, 0, 2, "2 of a request's 2"},
+		{answer(200, "Application/JSON; charset=utf-8", `{"partialSuccess":{"rejectedLogRecords":"2"}}`), false, 1, 0, 2, "2 of"},
+		{answer(200, "text/html", "<p>Sign in"), false, 2, 2, 0, "no OTLP response"},
+		{answer(400, otlp.Protobuf, "\x08\x03\x12\x03bad"), false, 3, 0, 2, "answered 400: bad"},
+		{answer(429, otlp.JSON, `{"code":8,"message":"slow down"}`), false, 2, 2, 0, "answered 429: slow down"},
+		{answer(504, "text/plain", "upstream"), false, 2, 2, 0, "answered 504: upstream"},
+		{answer(500, "", ""), false, 1, 2, 0, "answered 500"},
+	} {
+		s := posttest.NewSink(t, "otlp", sdktest.Options{"max_retries": 1, "reject_partial": c.rejectPartial}, posttest.Script(c.answer))
+		said := ""
+		if err := s.Run(sdktest.Events("a", "b")...); err != nil {
+			said = err.Error()
+		}
+		said += strings.Join(append(s.Logs, s.Reasons()...), "\n")
+		if len(s.Requests) != c.requests || len(s.Events) != c.left || len(s.Rejected) != c.rejected || !strings.Contains(said, c.said) {
+			t.Errorf("%+v: %d requests, %d left, %d rejected, %q", c, len(s.Requests), len(s.Events), len(s.Rejected), said)
+		}
+	}
+}
+
+func TestRecordsShareTheirResource(t *testing.T) {
+	s := posttest.NewSink(t, "otlp", sdktest.Options{"resource": map[string]string{"service.name": "{app}"}}, posttest.Script(answer(200, "", "")))
+	posttest.Same(t, s.Run(posttest.Event("1", "app", "a"), posttest.Event("2", "app", "a", "resource.service.name", "b"),
+		posttest.Event("3", "app", "a"), posttest.Event("4")), nil)
+	var request collector.ExportLogsServiceRequest
+	posttest.Same(t, proto.Unmarshal([]byte(s.Requests[0].Body), &request), nil)
+	var got []string
+	for _, group := range request.GetResourceLogs() {
+		line := ""
+		for _, attribute := range group.GetResource().GetAttributes() {
+			line += attribute.GetKey() + "=" + attribute.GetValue().GetStringValue() + " "
+		}
+		for _, record := range group.GetScopeLogs()[0].GetLogRecords() {
+			line += record.GetBody().GetStringValue()
+		}
+		got = append(got, line)
+	}
+	posttest.Same(t, got, []string{"service.name=a 13", "service.name=b 2", "4"})
+}

@@ -1,0 +1,84 @@
+// Package otlp is the source that takes OpenTelemetry logs over HTTP.
+package otlp
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/plugins/internal/otlp"
+	"github.com/flumewasm/flumewasm/plugins/internal/serve"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+func init() {
+	sdk.Register[source]("otlp", "Takes OpenTelemetry logs over HTTP, as protobuf or JSON, and answers 200 once they are committed.")
+}
+
+type source struct {
+	serve.Server
+	Path string `option:"path" default:"/v1/logs" help:"The path that senders post to. Any other gets 404."`
+
+	decoder otlp.Decoder
+	batch   sdk.Batch
+	message []byte // translated from JSON
+}
+
+func (s *source) Configure() error {
+	if !strings.HasPrefix(s.Path, "/") {
+		return sdk.OptionError("path", errors.New("a path starts with /"))
+	}
+	const clientLabels = 2
+	s.decoder = otlp.Decoder{MaxEvents: sdk.Self().BatchSize, MaxHeaders: abi.MaxGuestHeaders - clientLabels - len(s.CopyHeaders)}
+	return nil
+}
+
+func (s *source) Poll() error { return s.Serve(s) }
+
+func mediaType(r *sdk.Request) string { return otlp.MediaType(r.Headers.Text("content-type")) }
+
+func (s *source) Decode(r *sdk.Request, body []byte) (_ *sdk.Batch, reply serve.Reply, err error) {
+	media := mediaType(r)
+	switch {
+	case r.Path != s.Path: // traces and metrics would pass for logs, as their fields have the same numbers
+		return nil, reply, serve.Refuse(404, "only logs are taken, at "+s.Path)
+	case r.Method != "POST":
+		return nil, reply, serve.Refuse(405, "send logs with POST")
+	case media != otlp.Protobuf && media != otlp.JSON:
+		return nil, reply, serve.Refuse(415, "the Content-Type must be "+otlp.Protobuf+" or "+otlp.JSON)
+	case media == otlp.JSON && len(body) > 0:
+		if s.message, err = otlp.FromJSON(s.message[:0], body, otlp.Request); err != nil {
+			return nil, reply, serve.Malformed(err)
+		}
+		body = s.message
+	}
+	partial, err := s.decoder.Decode(&s.batch, body)
+	switch {
+	case errors.Is(err, otlp.ErrTooMany):
+		return nil, reply, serve.TooMany(s.decoder.MaxEvents)
+	case errors.Is(err, otlp.ErrTooLarge):
+		return nil, reply, serve.Refuse(413, err.Error())
+	case err != nil:
+		return nil, reply, serve.Malformed(err)
+	case partial.Rejected > 0:
+		sdk.Count("records_refused", partial.Rejected)
+		sdk.Warn("refused " + strconv.Itoa(partial.Rejected) + " of the records from " + r.Peer + ": " + partial.Message)
+	}
+	return &s.batch, answer(media, partial.Body(media)), nil
+}
+
+func (s *source) Explain(r *sdk.Request, status int, reason string) serve.Reply {
+	reply := answer(mediaType(r), otlp.StatusBody(reason, mediaType(r)))
+	if status == 405 {
+		reply.Headers = reply.Headers.AddString("Allow", "POST")
+	}
+	return reply
+}
+
+func answer(media string, body []byte) serve.Reply {
+	if media != otlp.JSON {
+		media = otlp.Protobuf
+	}
+	return serve.Reply{Headers: sdk.Pairs(nil).AddString("Content-Type", media), Body: body}
+}
