@@ -29,6 +29,8 @@ type Finding struct {
 // stallAfter is how long events may wait with no commit from a sink. One that hangs reports no error.
 const stallAfter = 15 * time.Second
 
+const nearlyFull = 0.9
+
 func (n *Node) judge(state State, verdict string) { n.State, n.Verdict = state, verdict }
 
 func isStuck(n *Node) bool { return n.State == Stuck }
@@ -94,6 +96,8 @@ func diagnoseChannel(n *Node, c stats.ChannelStatus, sinks []*Node, now time.Tim
 		n.judge(Waiting, "is full")
 	case c.Events > 0 && len(sinks) > 0 && len(working) == 0:
 		n.judge(Waiting, "is backing up")
+	case c.Fill() >= nearlyFull: // a source may be waiting for room, and getting it in time
+		n.judge(Waiting, "is nearly full")
 	}
 }
 

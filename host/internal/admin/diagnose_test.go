@@ -12,7 +12,7 @@ import (
 
 func TestTheCauseIsToldFromItsVictims(t *testing.T) {
 	now := time.Now()
-	backlog := func(s *stats.Status) { s.Channels[0].Events, s.Channels[0].Oldest = 100, now.Add(-time.Minute) }
+	backlog := func(s *stats.Status) { s.Channels[0].Events, s.Channels[0].Oldest = 50, now.Add(-time.Minute) }
 	taking := func(s *stats.Status) { s.Channels[0].Takes.Last = now.Add(-time.Second) }
 	heldBack := func(s *stats.Status) { s.Sources[0].Problem, s.Sources[0].HeldBack = "full", true }
 	full := func(s *stats.Status) { heldBack(s); s.Channels[0].Full = true }
@@ -33,6 +33,7 @@ func TestTheCauseIsToldFromItsVictims(t *testing.T) {
 		"an event after a lull": {changes{backlog, func(s *stats.Status) { s.Channels[0].Oldest = now }}, nil},
 		"room again":            {changes{heldBack}, nil},
 		"kept on purpose":       {changes{backlog, sinkless}, nil},
+		"barely keeping up":     {changes{backlog, taking, func(s *stats.Status) { s.Channels[0].Events = 95 }}, []string{"waiting: channel.queue is nearly full"}},
 		"a slow sink":           {changes{backlog, taking, full}, []string{source, channel}},
 		"a failing sink":        {changes{backlog, full, failing}, []string{"stuck: sink.out is failing", source, channel}},
 		"a hung sink":           {changes{backlog}, []string{"stuck: sink.out has delivered nothing for 1m0s", "waiting: channel.queue is backing up"}},

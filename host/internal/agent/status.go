@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"time"
 
 	"github.com/flumewasm/flumewasm/host/internal/config"
 	"github.com/flumewasm/flumewasm/host/internal/stats"
@@ -67,6 +68,8 @@ func (a *Agent) Status() (status Status) {
 	for _, c := range l.Channels {
 		if open := a.env.Channel(c.Name); open != nil {
 			c.Stats, c.Traffic = open.Stats(), open.Traffic.Snapshot()
+			// No take will come to an empty channel, and its sender may have given up.
+			c.Full = c.Full && (c.Events > 0 || time.Since(c.Refused) < time.Minute)
 		}
 		status.Channels = append(status.Channels, c)
 	}

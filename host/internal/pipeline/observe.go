@@ -75,7 +75,7 @@ func (o *observed) Commit(ctx context.Context) error {
 	o.count(func(t *stats.Traffic, side *stats.Transactions) {
 		switch {
 		case errors.Is(err, channel.ErrFull):
-			t.Full, t.Refusals = true, t.Refusals+1
+			t.Full, t.Refused = true, ended
 		case err != nil:
 			side.Errors++
 		case len(o.batches) > 0:

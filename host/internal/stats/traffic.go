@@ -13,8 +13,8 @@ type Traffic struct {
 	Puts, Takes Transactions
 	Syncs       Histogram
 
-	Full     bool  // a commit has found no room, and none has succeeded since
-	Refusals int64 // commits that found no room
+	Full    bool      // a commit has found no room, and none has succeeded since
+	Refused time.Time // when that last happened
 }
 
 // Transactions counts a channel's puts, or its takes.
