@@ -20,12 +20,15 @@ export class Bytes {
   static from<T>(value: T): Bytes {
     if (isString<T>()) {
       const text = changetype<string>(value);
+      assert(changetype<usize>(text) !== 0, "a value is null");
       const room = allocate(usize(3 * text.length));
       return Bytes.view(room, i32(String.UTF8.encodeUnsafe(changetype<usize>(text), text.length, room)));
     } else if (isBoolean<T>()) {
       return Bytes.from(value ? "true" : "false");
     } else if (isInteger<T>()) {
       return isSigned<T>() && i64(value) < 0 ? decimal(u64(-i64(value)), true) : decimal(u64(value), false);
+    } else if (isNullable<T>()) {
+      return assert(value, "a value is null").bytes;
     } else {
       return value.bytes;
     }

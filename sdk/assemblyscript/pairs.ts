@@ -90,6 +90,11 @@ export class Pairs {
     return new Pairs(new Buffer().append(this.get(key)));
   }
 
+  /** Reads a list of blocks. */
+  blocks<K>(key: K): Pairs[] {
+    return this.all(key).map<Pairs>((block) => new Pairs(new Buffer().append(block)));
+  }
+
   /** Returns the route bits of one channel or a list of them. */
   channels<K>(key: K): u64 {
     return this.all(key).reduce<u64>((bits, bit) => bits | (u64(1) << u64.parse(bit.toString(), 10)), 0);

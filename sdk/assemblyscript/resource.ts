@@ -93,7 +93,7 @@ export class Handle {
   call<T>(target: Pairs, body: T): HttpMessage | null {
     const exchange = this.open(target);
     if (!exchange) return null;
-    const response = exchange.write(body) < 0 ? null : exchange.receive("send");
+    const response = exchange.write(body) === Status.Ok ? exchange.receive("send") : null;
     exchange.close();
     return response;
   }

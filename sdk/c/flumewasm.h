@@ -943,7 +943,13 @@ static inline int fw_configure_(fw_guest_ *guest, const fw_plugin *const *plugin
     if (!guest->plugin) fw_panic("the module has no such plugin");
     int64_t batch_size = fw_get_int(values, "@batch_size");
     fw_batch_size_ = batch_size > 0 ? (size_t)batch_size : 1;
-    return guest->plugin->configure ? guest->plugin->configure(values) : FW_OK;
+    if (guest->plugin->configure) FW_TRY(guest->plugin->configure(values));
+    return FW_OK;
+}
+
+static inline int fw_hook_(int (*hook)(void)) {
+    if (hook) FW_TRY(hook());
+    return FW_OK;
 }
 
 static inline int fw_filter_(fw_guest_ *guest, int size) {
@@ -997,9 +1003,9 @@ static inline int fw_finish_(int status) {
     FW_EXPORTED_(abi_v1)(void) { return 0; }                                                                           \
     FW_EXPORTED_(describe)(void) { return fw_describe_(&fw_running_.answer, fw_plugins_); }                            \
     FW_EXPORTED_(configure)(int size) { return fw_finish_(fw_configure_(&fw_running_, fw_plugins_, size)); }           \
-    FW_EXPORTED_(start)(void) { return fw_finish_(fw_running_.plugin->start ? fw_running_.plugin->start() : 0); }      \
+    FW_EXPORTED_(start)(void) { return fw_finish_(fw_hook_(fw_running_.plugin->start)); } \
     FW_EXPORTED_(process)(int size) { return fw_finish_(fw_process_(&fw_running_, size)); }                            \
-    FW_EXPORTED_(stop)(void) { return fw_finish_(fw_running_.plugin->stop ? fw_running_.plugin->stop() : 0); }         \
+    FW_EXPORTED_(stop)(void) { return fw_finish_(fw_hook_(fw_running_.plugin->stop)); }         \
     FW_EXPORTED_(settle)(int committed) {                                                                              \
         if (fw_running_.plugin->settle) fw_running_.plugin->settle(committed != 0);                                    \
         return 0;                                                                                                      \
