@@ -1,4 +1,4 @@
-.PHONY: build run test lint plugins bench soak
+.PHONY: build run test docs lint plugins bench soak
 
 build:
 	go build -o flumewasm ./cmd/flumewasm
@@ -15,3 +15,6 @@ test:
 
 plugins:
 	cd plugins && go run ./internal/build
+
+docs:
+	go test ./host/internal/reference -update

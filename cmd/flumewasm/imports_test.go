@@ -1,0 +1,48 @@
+package main_test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// mayImport gives, for each top folder, the others of ours that its code may import. Tests may import more.
+var mayImport = map[string][]string{
+	"abi":     {},
+	"channel": {"abi"},
+	"sdk":     {"abi"},
+	"plugins": {"sdk"},
+	"host":    {"abi", "channel"},
+}
+
+func TestLayersImportOnlyThoseBelow(t *testing.T) {
+	t.Parallel()
+	const module = "github.com/flumewasm/flumewasm/"
+	top := func(pkg string) string { return strings.Split(strings.TrimPrefix(pkg, module), "/")[0] }
+	checked := 0
+	for _, platform := range [][]string{nil, {"GOOS=wasip1", "GOARCH=wasm"}} {
+		list := exec.Command("go", "list", "-e", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...")
+		list.Env = append(os.Environ(), platform...)
+		output, err := list.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(output)) {
+			packages := strings.Fields(line)
+			allowed, ruled := mayImport[top(packages[0])]
+			for _, imported := range packages[1:] {
+				if !ruled || !strings.HasPrefix(imported, module) || top(imported) == top(packages[0]) {
+					continue
+				}
+				if checked++; !slices.Contains(allowed, top(imported)) {
+					t.Errorf("%s imports %s", packages[0], imported)
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no import was checked")
+	}
+}

@@ -1,0 +1,56 @@
+package reference
+
+import (
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/config"
+	"github.com/flumewasm/flumewasm/host/internal/plugin"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+	resourcekinds "github.com/flumewasm/flumewasm/host/internal/resource/kinds"
+	"github.com/flumewasm/flumewasm/host/internal/sandbox"
+	"github.com/flumewasm/flumewasm/plugins"
+)
+
+var update = flag.Bool("update", false, "rewrite the component reference")
+
+func TestTheReferenceIsCurrent(t *testing.T) {
+	const path = "../../../docs/components.md"
+	runtime, err := plugin.NewRuntime(sandbox.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer runtime.Close()
+	module, err := runtime.Load(t.Context(), plugins.Bundle())
+	if err != nil {
+		t.Fatal(err)
+	}
+	builtIns := slices.Clone(module.Plugins)
+	for i, p := range builtIns {
+		if builtIns[i].Options, err = config.Schema(&p, resourcekinds.All(&resource.Environment{})); err != nil {
+			t.Fatal(err)
+		}
+		checkHelp(t, p.Name, builtIns[i].Options)
+	}
+	page := Markdown(builtIns)
+	if *update {
+		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if stored, err := os.ReadFile(path); err != nil || string(stored) != page {
+		t.Errorf("docs/components.md is stale: run `make docs` (%v)", err)
+	}
+}
+
+func checkHelp(t *testing.T, parent string, options []abi.Option) {
+	for _, o := range options {
+		if o.Help == "" {
+			t.Errorf("%s.%s has no help", parent, o.Name)
+		}
+		checkHelp(t, parent+"."+o.Name, o.Options)
+	}
+}
