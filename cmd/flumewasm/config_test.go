@@ -82,7 +82,7 @@ func TestConfigMistakes(t *testing.T) {
 		"each needs folders of its own":       "channel \"file\" \"a\" { data_dirs = [\"d\"] }\nchannel \"file\" \"b\" { data_dirs = [\"./d\"] }",
 		"take from one channel":               "channel \"memory\" \"n\" {}\nsink \"null\" \"n\" { channel = channel.n }\n" + plainSink + `sink_group "failover" "g" { sinks = [sink.n, sink.out] }`,
 		"Build the module, or correct the":    `plugin "p" { path = "missing.wasm" }`,
-		"agent.hcl: not a Wasm module":  `plugin "p" { path = "agent.hcl" }`,
+		"agent.hcl: not a Wasm module":        `plugin "p" { path = "agent.hcl" }`,
 		"It is not the module that was pinne": "plugin \"p\" {\npath = \"agent.hcl\"\nsha256 = \"00\"\n}",
 	} {
 		agenttest.New(t, plainChannel+config+"\n").Run("validate").Fails(want, "on agent.hcl line")

@@ -18,7 +18,7 @@ const repository = "../.."
 func pages(t *testing.T) map[string]string {
 	all := map[string]string{}
 	err := filepath.WalkDir(repository, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || slices.Contains([]string{".git", "build", "node_modules", "target", "templates"}, entry.Name()) {
+		if err != nil || entry.IsDir() && slices.Contains([]string{".git", "build", "node_modules", "target", "templates"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".md") {

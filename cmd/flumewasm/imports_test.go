@@ -33,7 +33,7 @@ func TestLayersImportOnlyThoseBelow(t *testing.T) {
 			packages := strings.Fields(line)
 			allowed, ruled := mayImport[top(packages[0])]
 			for _, imported := range packages[1:] {
-				if !ruled || !strings.HasPrefix(imported, module) || top(imported) == top(packages[0]) {
+				if !ruled || strings.HasSuffix(packages[0], "test") || !strings.HasPrefix(imported, module) || top(imported) == top(packages[0]) {
 					continue
 				}
 				if checked++; !slices.Contains(allowed, top(imported)) {

@@ -59,6 +59,9 @@ func (b *Batch) Size() int { return len(b.raw.Data) + len(b.overflow) }
 // BatchBytes is the size at which a batch is worth sending.
 const BatchBytes = abi.BatchBytes
 
+// MaxHeaders is the most headers that an event may have.
+const MaxHeaders = abi.MaxGuestHeaders
+
 // Position returns the place of a taken batch's first event in its channel, the same on every redelivery.
 func (b *Batch) Position() uint64 { return b.raw.Position }
 

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/flumewasm/flumewasm/abi"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -108,8 +107,8 @@ func (c *Call) more(d *decoder, left *int64, read int) bool {
 
 func (c *Call) check(d *decoder) {
 	for left := int64(0); c.more(d, &left, c.Events); c.Events++ {
-		if d.skipMap() > abi.MaxGuestHeaders && d.err == nil {
-			d.err = tooLarge("an event has more than " + strconv.Itoa(abi.MaxGuestHeaders) + " headers")
+		if d.skipMap() > sdk.MaxHeaders && d.err == nil {
+			d.err = tooLarge("an event has more than " + strconv.Itoa(sdk.MaxHeaders) + " headers")
 		}
 		d.bytes()
 	}

@@ -3,7 +3,6 @@ package http
 import (
 	"strconv"
 
-	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/plugins/internal/jsontext"
 	"github.com/flumewasm/flumewasm/plugins/internal/serve"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
@@ -67,8 +66,8 @@ func (p *parser) headers(e sdk.Event, count *int) {
 		if value, present := p.Scalar("a header"); present {
 			e.SetHeaderBytes(name, value)
 		}
-		if *count++; *count > abi.MaxGuestHeaders {
-			p.Abort(serve.Refuse(413, "an event has more than "+strconv.Itoa(abi.MaxGuestHeaders)+" headers"))
+		if *count++; *count > sdk.MaxHeaders {
+			p.Abort(serve.Refuse(413, "an event has more than "+strconv.Itoa(sdk.MaxHeaders)+" headers"))
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/plugins/internal/otlp"
 	"github.com/flumewasm/flumewasm/plugins/internal/serve"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
@@ -30,7 +29,7 @@ func (s *source) Configure() error {
 		return sdk.OptionError("path", errors.New("a path starts with /"))
 	}
 	const clientLabels = 2
-	s.decoder = otlp.Decoder{MaxEvents: sdk.Self().BatchSize, MaxHeaders: abi.MaxGuestHeaders - clientLabels - len(s.CopyHeaders)}
+	s.decoder = otlp.Decoder{MaxEvents: sdk.Self().BatchSize, MaxHeaders: sdk.MaxHeaders - clientLabels - len(s.CopyHeaders)}
 	return nil
 }
 
