@@ -110,7 +110,7 @@ func TestClickHouse(t *testing.T) {
 
 	t.Run("a wrong name rejects no event", func(t *testing.T) {
 		for options, want := range map[string]string{
-			"table = \"app.logs\"\ntime_column = \"tiem\"": "No such column tiem",
+			"table = \"app.logs\"\ntime_column = \"when\"": "No such column when",
 			"table = \"logs\"\ntime_column = \"time\"":     "default.logs",
 		} {
 			f := folder(t, options)

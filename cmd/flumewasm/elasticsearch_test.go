@@ -49,7 +49,12 @@ func TestElasticsearchSinkWithOpenSearch(t *testing.T) {
 	t.Run("trouble of the cluster rejects no event", func(t *testing.T) {
 		server.ask(t, "PUT", "/closed", "")
 		server.ask(t, "POST", "/closed/_close", "")
+		server.ask(t, "POST", "/_aliases", `{"actions":[{"add":{"index":"large","alias":"frozen","is_write_index":false}}]}`)
+		server.ask(t, "PUT", "/_cluster/settings", `{"transient":{"cluster.max_shards_per_node":1}}`)
+		defer server.ask(t, "PUT", "/_cluster/settings", `{"transient":{"cluster.max_shards_per_node":null}}`)
 		for want, c := range map[string][2]string{
+			"no write index":          {"", `index = "frozen"`},
+			"maximum shards open":     {"", `index = "new"`},
 			"index_closed_exception":  {"", `index = "closed"`},
 			"pipeline with id [nope]": {"?pipeline=nope", `index = "large"`},
 			"op_type of create":       {"", "index = \"stream\"\naction = \"index\""},
@@ -58,8 +63,8 @@ func TestElasticsearchSinkWithOpenSearch(t *testing.T) {
 			storeSpool(t, f, "a", "a")
 			agent := f.Start()
 			agent.WaitLog(want)
-			storeNoDeadLetters(t, agent)
 			agent.Kill()
+			storeNoDeadLetters(t, agent)
 		}
 	})
 

@@ -3,7 +3,6 @@ package otlp
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"math"
 	"strconv"
@@ -147,7 +146,7 @@ func (d *Decoder) field(name string, f field) {
 	start := len(d.texts)
 	switch d.texts = append(d.texts, name...); {
 	case f.tag == recordTraceID || f.tag == recordSpanID:
-		d.texts = hex.AppendEncode(d.texts, f.bytes)
+		d.texts = appendHex(d.texts, f.bytes)
 	case f.number != 0:
 		d.texts = strconv.AppendUint(d.texts, f.number, 10)
 	default:

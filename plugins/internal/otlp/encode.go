@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"bytes"
-	"encoding/hex"
 	"strconv"
 	"unicode/utf8"
 
@@ -59,10 +58,10 @@ func appendField(out []byte, tag int, value []byte) (_ []byte, fits bool) {
 			return appendBytes(out, tag, value), true
 		}
 	case recordTraceID, recordSpanID:
-		var id [16]byte
+		var room [16]byte
 		if tag == recordTraceID && len(value) == 32 || tag == recordSpanID && len(value) == 16 {
-			if n, err := hex.Decode(id[:], value); err == nil {
-				return appendBytes(out, tag, id[:n]), true
+			if id, ok := appendFromHex(room[:0], value); ok {
+				return appendBytes(out, tag, id), true
 			}
 		}
 	default:

@@ -3,8 +3,6 @@ package otlp
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/hex"
-	"errors"
 	"math"
 	"strconv"
 
@@ -65,42 +63,40 @@ func readValue(r *jsontext.Reader, out []byte, m *member, depth int) []byte {
 		return end(readMessage(r, out, m.holds, depth-1), start)
 	}
 	value, _ := r.Scalar(m.name)
-	out, err := appendScalar(out, m, value)
-	if err != nil {
+	out, ok := appendScalar(out, m, value)
+	if !ok {
 		r.Fail(m.name + " cannot be " + strconv.Quote(string(value[:min(len(value), 40)])))
 	}
 	return out
 }
 
-func appendScalar(out []byte, m *member, value []byte) (_ []byte, err error) {
-	var n uint64
+func appendScalar(out []byte, m *member, value []byte) (_ []byte, ok bool) {
 	switch m.holds {
 	case text:
-		return appendBytes(out, m.tag, value), nil
-	case hexBytes, base64Bytes:
+		return appendBytes(out, m.tag, value), true
+	case hexBytes:
 		out, start := begin(out, m.tag)
-		if m.holds == hexBytes {
-			out, err = hex.AppendDecode(out, value)
-		} else if value = bytes.TrimRight(value, "="); bytes.ContainsAny(value, "-_") {
-			out, err = base64.RawURLEncoding.AppendDecode(out, value)
-		} else {
-			out, err = base64.RawStdEncoding.AppendDecode(out, value)
+		out, ok = appendFromHex(out, value)
+		return end(out, start), ok
+	case base64Bytes:
+		alphabet := base64.RawStdEncoding
+		if bytes.ContainsAny(value, "-_") {
+			alphabet = base64.RawURLEncoding
 		}
-		return end(out, start), err
+		out, start := begin(out, m.tag)
+		out, err := alphabet.AppendDecode(out, bytes.TrimRight(value, "="))
+		return end(out, start), err == nil
 	case boolean:
 		if string(value) == "true" {
-			n = 1
-		} else if string(value) != "false" {
-			err = errors.ErrUnsupported
+			return appendNumber(out, m.tag, 1), true
 		}
+		return appendNumber(out, m.tag, 0), string(value) == "false"
 	case double:
-		var f float64
-		f, err = strconv.ParseFloat(string(value), 64)
-		n = math.Float64bits(f)
-	default:
-		n, err = parseInteger(value, m.holds != unsigned64)
+		f, err := strconv.ParseFloat(string(value), 64)
+		return appendNumber(out, m.tag, math.Float64bits(f)), err == nil
 	}
-	return appendNumber(out, m.tag, n), err
+	n, err := parseInteger(value, m.holds != unsigned64)
+	return appendNumber(out, m.tag, n), err == nil
 }
 
 // parseInteger also takes a whole number that is written as 1.7e18 or 5.0.
@@ -146,7 +142,7 @@ func writeValue(out []byte, f field, t Type) []byte {
 	case text:
 		return jsontext.AppendString(out, f.bytes)
 	case hexBytes:
-		return append(hex.AppendEncode(append(out, '"'), f.bytes), '"')
+		return append(appendHex(append(out, '"'), f.bytes), '"')
 	case base64Bytes:
 		return append(base64.StdEncoding.AppendEncode(append(out, '"'), f.bytes), '"')
 	case boolean:

@@ -94,6 +94,13 @@ func TestTroubleOfTheClusterCostsNoEvent(t *testing.T) {
 	}
 }
 
+func TestOtherResultsThatBlameTheDocument(t *testing.T) {
+	s := posttest.NewSink(t, "elasticsearch", sdktest.Options{"index": "logs", "reject_statuses": []int{400, 404}},
+		posttest.Script(bulk("500 fail_processor_exception no user", "404 index_not_found_exception no such index")))
+	posttest.Same(t, s.Run(sdktest.Events("a", "b")...), nil)
+	posttest.Same(t, len(s.Rejected), 2)
+}
+
 func TestHopelessEventsAreRejectedUnsent(t *testing.T) {
 	s := posttest.NewSink(t, "elasticsearch", sdktest.Options{"index": "logs", "id": "{id}", "max_event_size": "1KiB"}, posttest.Script(bulk("409 version_conflict_engine_exception taken")))
 	posttest.Same(t, s.Run(posttest.Event("a", "id", "\xff"), posttest.Event("b", "id", "1"), posttest.Event(strings.Repeat("c", 1024), "timestamp", "0")), nil)

@@ -66,7 +66,7 @@ func compileLabels(option string, templates map[string]string) (fields.List, err
 	return list, err
 }
 
-const orgRule = "a tenant's name is 1 to 150 letters, digits and ! - _ . * ' ( ), other than . and .."
+const orgRule = "a tenant's name is 1 to 150 letters, digits and ! - _ . * ' ( ), and neither . nor .. alone"
 
 func validOrg(name []byte) bool {
 	return len(name) > 0 && len(name) <= 150 && madeOf(name, "!-_.*'()") && string(name) != "." && string(name) != ".."
