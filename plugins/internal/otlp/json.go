@@ -3,6 +3,7 @@ package otlp
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"math"
 	"strconv"
 
@@ -11,10 +12,13 @@ import (
 
 // FromJSON appends the protobuf for a message in JSON. As the protocol demands, it passes over unknown members.
 func FromJSON(out, json []byte, t Type) ([]byte, error) {
-	var r jsontext.Reader
+	r := jsontext.Reader{MaxValues: maxFields}
 	r.Reset(bytes.TrimPrefix(json, []byte("\ufeff")))
 	if out = readMessage(&r, out, t, jsontext.MaxDepth); !r.Ended() {
 		r.Fail("expected nothing after the object")
+	}
+	if errors.Is(r.Err(), jsontext.ErrTooMany) {
+		return out, ErrTooManyFields
 	}
 	return out, r.Err()
 }
@@ -42,19 +46,24 @@ func readMessage(r *jsontext.Reader, out []byte, t Type, depth int) []byte {
 // findMember also takes log_records for logRecords. Senders must not write that, but some do, and ignoring it would lose their logs.
 func findMember(t Type, name []byte) *member {
 	for i := range schema[t] {
-		if schema[t][i].name == string(name) {
-			return &schema[t][i]
-		}
-	}
-	if bytes.IndexByte(name, '_') > 0 && len(name) < 32 {
-		name = bytes.ReplaceAll(name, []byte("_"), nil)
-		for i := range schema[t] {
-			if bytes.EqualFold([]byte(schema[t][i].name), name) {
-				return &schema[t][i]
-			}
+		if m := &schema[t][i]; m.name == string(name) || len(name) > len(m.name) && snakeCaseOf(name, m.name) {
+			return m
 		}
 	}
 	return nil
+}
+
+func snakeCaseOf(name []byte, camel string) bool {
+	for _, c := range []byte(camel) {
+		if c < 'a' && len(name) > 0 && name[0] == '_' {
+			name, c = name[1:], c|0x20
+		}
+		if len(name) == 0 || name[0] != c {
+			return false
+		}
+		name = name[1:]
+	}
+	return len(name) == 0
 }
 
 func readValue(r *jsontext.Reader, out []byte, m *member, depth int) []byte {
@@ -102,7 +111,7 @@ func appendScalar(out []byte, m *member, value []byte) (_ []byte, ok bool) {
 // parseInteger also takes a whole number that is written as 1.7e18 or 5.0.
 func parseInteger(value []byte, signed bool) (uint64, error) {
 	if bytes.ContainsAny(value, ".eE") {
-		if f, err := strconv.ParseFloat(string(value), 64); err == nil && f == math.Trunc(f) {
+		if f, err := strconv.ParseFloat(string(value), 64); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<64 {
 			value = strconv.AppendFloat(nil, f, 'f', 0, 64)
 		}
 	}
@@ -115,9 +124,9 @@ func parseInteger(value []byte, signed bool) (uint64, error) {
 
 // ToJSON appends the JSON for a message that this package has written.
 func ToJSON(out, message []byte, t Type) []byte {
-	var w wire
 	out = append(out, '{')
 	for i := range schema[t] {
+		var w wire
 		m, found := &schema[t][i], false
 		for rest, f := message, (field{}); w.next(&rest, &f); {
 			if f.tag != m.tag {

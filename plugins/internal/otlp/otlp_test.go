@@ -137,12 +137,16 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		`traceId cannot be "xy"`:     records(`{"traceId":"xy"}`),
 		`timeUnixNano cannot be "-1`: records(`{"timeUnixNano":-1}`),
 		"nest more than 512":         records(`{"body":` + strings.Repeat(`{"arrayValue":{"values":[`, 100_000)),
+		"4 million fields":           `{"x":[0` + strings.Repeat(",0", maxFields) + "]}",
 		"too many records":           records("{}" + strings.Repeat(",{}", 1000)),
 		"over 64 MiB":                `{"resourceLogs":[{"schemaUrl":"` + strings.Repeat("x", 1<<20) + `","scopeLogs":[{"logRecords":[{}` + strings.Repeat(",{}", 64) + `]}]}]}`,
 	} {
 		if _, _, err := decodeJSON(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %q", text, err, want)
 		}
+	}
+	if _, _, err := decode(bytes.Repeat([]byte{requestResourceLogs, 0}, maxFields+1)); !errors.Is(err, ErrTooManyFields) {
+		t.Errorf("a flood of empty resources gives %v", err)
 	}
 	if _, _, err := decode(officialSample(t)[:100]); !errors.Is(err, errWire) {
 		t.Errorf("a request that is cut short gives %v", err)

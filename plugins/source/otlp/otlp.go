@@ -47,16 +47,17 @@ func (s *source) Decode(r *sdk.Request, body []byte) (_ *sdk.Batch, reply serve.
 	case media != otlp.Protobuf && media != otlp.JSON:
 		return nil, reply, serve.Refuse(415, "the Content-Type must be "+otlp.Protobuf+" or "+otlp.JSON)
 	case media == otlp.JSON && len(body) > 0:
-		if s.message, err = otlp.FromJSON(s.message[:0], body, otlp.Request); err != nil {
-			return nil, reply, serve.Malformed(err)
-		}
+		s.message, err = otlp.FromJSON(s.message[:0], body, otlp.Request)
 		body = s.message
 	}
-	partial, err := s.decoder.Decode(&s.batch, body)
+	var partial otlp.Partial
+	if err == nil {
+		partial, err = s.decoder.Decode(&s.batch, body)
+	}
 	switch {
 	case errors.Is(err, otlp.ErrTooMany):
 		return nil, reply, serve.TooMany(s.decoder.MaxEvents)
-	case errors.Is(err, otlp.ErrTooLarge):
+	case errors.Is(err, otlp.ErrTooLarge), errors.Is(err, otlp.ErrTooManyFields):
 		return nil, reply, serve.Refuse(413, err.Error())
 	case err != nil:
 		return nil, reply, serve.Malformed(err)
