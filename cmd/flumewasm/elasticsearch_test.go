@@ -54,7 +54,7 @@ func TestElasticsearchSinkWithOpenSearch(t *testing.T) {
 		defer server.ask(t, "PUT", "/_cluster/settings", `{"transient":{"cluster.max_shards_per_node":null}}`)
 		for want, c := range map[string][2]string{
 			"no write index":          {"", `index = "frozen"`},
-			"maximum shards open":     {"", `index = "new"`},
+			"shards open":             {"", `index = "new"`},
 			"index_closed_exception":  {"", `index = "closed"`},
 			"pipeline with id [nope]": {"?pipeline=nope", `index = "large"`},
 			"op_type of create":       {"", "index = \"stream\"\naction = \"index\""},

@@ -66,7 +66,12 @@ func storeOutage(t *testing.T, f *agenttest.Folder, server storeServer, read fun
 	agent.WaitLog("connection refused")
 	server.start()
 	distinct := func() []string { return slices.Compact(slices.Sorted(slices.Values(read()))) }
-	agenttest.Eventually(t, "every event", func() bool { return len(distinct()) >= len(lines) })
+	poll := time.NewTicker(500 * time.Millisecond) // reading everything without pause would starve the server
+	defer poll.Stop()
+	agenttest.Eventually(t, "every event", func() bool {
+		<-poll.C
+		return len(distinct()) >= len(lines)
+	})
 	agent.Stop()
 	agenttest.SameLines(t, distinct(), slices.Sorted(slices.Values(lines)))
 	storeNoDeadLetters(t, agent)
