@@ -12,6 +12,7 @@ import (
 
 var sinkTypes = map[string]converter{
 	"logger": loggerSink, "null": nullSink, "file_roll": fileRollSink, "hdfs": hdfsSink, "avro": avroSink, "http": httpSink,
+	"elasticsearch": elasticsearchSink,
 }
 
 func (a *agent) convertSink(c *component) *block {
