@@ -9,7 +9,10 @@ import (
 // the events' spans, and no header that another of the same key hides. Bodies lie end to end from the start
 // of Data and share bytes with nothing. Origins are kept, and the position is that of the first part.
 // The parts must pass Check.
-func Compact(parts ...*Batch) *Batch {
+func Compact(parts ...*Batch) *Batch { return CompactInto(new(Batch), parts...) }
+
+// CompactInto is Compact that reuses the memory of dst, which no part may share, and returns dst.
+func CompactInto(dst *Batch, parts ...*Batch) *Batch {
 	var events, headers, bodyBytes, otherBytes int
 	sameCommon := true
 	for _, part := range parts {
@@ -20,11 +23,8 @@ func Compact(parts ...*Batch) *Batch {
 		}
 		sameCommon = sameCommon && equalCommon(parts[0], part)
 	}
-	c := compactor{out: &Batch{
-		Data:    make([]byte, bodyBytes, bodyBytes+otherBytes),
-		Events:  make([]Event, 0, events),
-		Headers: make([]Header, 0, headers),
-	}}
+	*dst = Batch{Data: emptied(dst.Data, bodyBytes+otherBytes)[:bodyBytes], Events: emptied(dst.Events, events), Headers: emptied(dst.Headers, headers)}
+	c := compactor{out: dst}
 	for _, part := range parts {
 		c.copyBodies(part)
 	}
@@ -41,6 +41,17 @@ func Compact(parts ...*Batch) *Batch {
 		c.copyCommon(parts[0])
 	}
 	return c.out
+}
+
+// emptied returns a slice with room for n. Memory that is being reused grows with some to spare.
+func emptied[T any](old []T, n int) []T {
+	switch {
+	case old == nil:
+		return make([]T, 0, n)
+	case cap(old) < n:
+		return make([]T, 0, n+n/8)
+	}
+	return old[:0]
 }
 
 type compactor struct {

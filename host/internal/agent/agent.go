@@ -78,6 +78,7 @@ func Load(ctx context.Context, options Options) (*Agent, error) {
 	if err := a.loadBuiltIns(ctx, draft.Agent()); err != nil {
 		return nil, err
 	}
+	a.options.Bundle = nil
 	if a.config, err = draft.Load(ctx, a.host); err != nil {
 		_ = a.host.Runtime.Close() // the config's mistakes matter more
 		return nil, err

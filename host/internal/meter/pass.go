@@ -124,7 +124,7 @@ func (p *pass) readSection(id byte, r *reader) {
 	case sectionCode:
 		*out = p.rewriteCode(r)
 	case sectionData:
-		*out = keep(r, maxSegments, "data segments", p.readData)
+		*out = p.joinData(keep(r, maxSegments, "data segments", p.readData))
 	}
 }
 

@@ -14,7 +14,8 @@ type Sink struct {
 	runner
 	channel   *Channel
 	batchSize int
-	seat      *Seat // nil outside a group
+	offered   abi.Batch // the guest's copy of the last take, when that was no whole batch
+	seat      *Seat     // nil outside a group
 
 	// While the search for a bad event lasts, transactions are smaller.
 	suspects int // events that may still hold it

@@ -17,6 +17,9 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/stats"
 )
 
+// takeBytes leaves whole a batch that has grown a little past abi.BatchBytes: a part of one must be copied.
+const takeBytes = abi.BatchBytes * 5 / 4
+
 // takeTransaction is a sink's transaction.
 type takeTransaction struct {
 	patience
@@ -38,7 +41,7 @@ func (t *takeTransaction) Put(plugin.Client, *abi.Batch) error {
 }
 
 func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, error) {
-	limit := channel.Limit{Events: min(maxEvents, t.sink.limit-t.events), Bytes: abi.BatchBytes, Wait: wait}
+	limit := channel.Limit{Events: min(maxEvents, t.sink.limit-t.events), Bytes: takeBytes, Wait: wait}
 	switch {
 	case t.staged:
 		return nil, errCommitBegun
@@ -52,8 +55,8 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 		return nil, nil
 	}
 	began := time.Now()
-	batch, err := t.takeRun(limit)
-	if batch == nil {
+	parts, err := t.takeRun(limit)
+	if parts == nil {
 		t.countMiss(err)
 		// A channel may cut a wait short, and then the runner must pause instead.
 		t.waited = t.waited || time.Since(began) > time.Millisecond
@@ -68,18 +71,23 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 		t.tx, t.waited = t.sink.channel.Begin(), true
 		return nil, nil
 	}
-	t.add(batch)
-	return batch, nil
+	if t.add(parts...); len(parts) == 1 && events.Whole(parts[0]) {
+		return parts[0], nil
+	}
+	return abi.CompactInto(&t.sink.offered, parts...), nil
 }
 
-func (t *takeTransaction) add(batch *abi.Batch) {
-	t.countAttempt(batch.Len(), t.events == 0)
-	t.taken, t.events = append(t.taken, batch), t.events+batch.Len()
-	t.flow.Add(stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
+func (t *takeTransaction) add(parts ...*abi.Batch) {
+	before := t.events
+	for _, part := range parts {
+		t.taken, t.events = append(t.taken, part), t.events+part.Len()
+		t.flow.Add(stats.Flow{In: int64(part.Len()), BytesIn: events.BodyBytes(part)})
+	}
+	t.countAttempt(t.events-before, before == 0)
 }
 
 // takeRun joins what many small commits have queued, so that a sink that fell behind catches up in large batches.
-func (t *takeTransaction) takeRun(limit channel.Limit) (*abi.Batch, error) {
+func (t *takeTransaction) takeRun(limit channel.Limit) ([]*abi.Batch, error) {
 	first, err := t.tx.Take(t.stopping, limit)
 	if first == nil {
 		return nil, err
@@ -96,14 +104,11 @@ func (t *takeTransaction) takeRun(limit channel.Limit) (*abi.Batch, error) {
 			if first, err = t.tx.Take(t.stopping, limit); first == nil {
 				return nil, err
 			}
-			return abi.Compact(first), nil
+			return []*abi.Batch{first}, nil
 		}
 		parts, count, size = append(parts, next), count+next.Len(), size+int(events.BodyBytes(next))
 	}
-	if len(parts) == 1 && events.Whole(first) {
-		return first, nil
-	}
-	return abi.Compact(parts...), nil
+	return parts, nil
 }
 
 func (t *takeTransaction) Reject(event int, reason string) error {

@@ -11,13 +11,15 @@ import (
 // filtering is the state of one call of an interceptor.
 type filtering struct {
 	events   int
+	into     *abi.Batch
 	emitted  *abi.Batch
 	rejected map[int]string
 }
 
 // Intercept returns a compact batch whose origins index the input, and the reason for each event that was rejected.
-func (in *Instance) Intercept(input *abi.Batch) (output *abi.Batch, rejected map[int]string, err error) {
-	f := &filtering{events: input.Len()}
+// It may reuse the memory of into.
+func (in *Instance) Intercept(input, into *abi.Batch) (output *abi.Batch, rejected map[int]string, err error) {
+	f := &filtering{events: input.Len(), into: into}
 	in.filter = f
 	_, err = in.call(abi.ExportProcess, in.offerBatch(input))
 	in.filter = nil
@@ -76,7 +78,7 @@ func (in *Instance) emit(args arguments) (int, error) {
 			return 0, Violation(fmt.Sprintf("an event's origin %d is out of range: the input has %d events", origin, f.events))
 		}
 	}
-	f.emitted = abi.Compact(&in.view)
+	f.emitted = abi.CompactInto(f.into, &in.view)
 	return 0, nil
 }
 

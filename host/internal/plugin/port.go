@@ -23,7 +23,7 @@ type Port interface {
 type Transaction interface {
 	// Put owns the batch, which is compact.
 	Put(from Client, batch *abi.Batch) error
-	// Take returns nil when there is nothing. The batch holds no bytes but its events'.
+	// Take returns nil when there is nothing. The batch holds no bytes but its events', and is valid until the next Take.
 	Take(maxEvents int, wait time.Duration) (*abi.Batch, error)
 	Reject(event int, reason string) error
 	SetCursor(key string, value []byte) error

@@ -58,7 +58,9 @@ func New(source *config.Source, account *plugin.Account, env *Env) (*Processor, 
 		if c == p.Selector {
 			p.selector = s
 		} else {
-			p.own = append(p.own, s)
+			if p.own = append(p.own, s); len(p.own) < len(p.Interceptors) {
+				s.handOver = new(abi.Batch)
+			}
 		}
 		if err := s.start(); err != nil {
 			p.Close()
@@ -116,7 +118,7 @@ type chain []*stage
 func (c chain) run(r *Result, batch *abi.Batch) (_ *abi.Batch, err error) {
 	for _, s := range c {
 		if batch.Len() == 0 {
-			break
+			return &abi.Batch{}, nil
 		}
 		if batch, err = s.intercept(r, batch); err != nil {
 			return nil, err

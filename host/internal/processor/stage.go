@@ -21,6 +21,7 @@ type stage struct {
 	tenant    *tenant            // nil for the source's own
 	owners    []*stats.Component // its own counts, then its tenant's and its source's
 	protected []string
+	handOver  *abi.Batch // is reused for output that only the next interceptor sees; nil for none
 
 	instance     *plugin.Instance
 	died         bool

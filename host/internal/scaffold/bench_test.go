@@ -36,7 +36,7 @@ func BenchmarkInterceptor(b *testing.B) {
 				}
 				b.Run(read.name, func(b *testing.B) {
 					for b.Loop() {
-						output, _, err := instance.Intercept(input)
+						output, _, err := instance.Intercept(input, new(abi.Batch))
 						if err != nil || output.Len() != events || int(output.Own(events - 1)[0].Value.Length) != read.bytes {
 							b.Fatal("the headers were not set:", err)
 						}
