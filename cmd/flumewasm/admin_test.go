@@ -206,10 +206,10 @@ func TestAdminThroughAJamAReloadAndAStop(t *testing.T) {
 	config := r.Read("agent.hcl")
 	r.Write("agent.hcl", config+"mistake")
 	r.agent.Signal(syscall.SIGHUP)
-	r.await("/metrics", "flumewasm_config_stale 1", `flumewasm_reloads_total{result="failed"} 1`)
+	r.await("/metrics", "\nflumewasm_config_stale 1", `flumewasm_reloads_total{result="failed"} 1`)
 	r.Write("agent.hcl", strings.Replace(config, `"archive"`, `"renamed"`, 1))
 	r.agent.Signal(syscall.SIGHUP)
-	if metrics := r.await("/metrics", "flumewasm_config_stale 0", "sink.renamed"); strings.Contains(metrics, "sink.archive") {
+	if metrics := r.await("/metrics", "\nflumewasm_config_stale 0", "sink.renamed"); strings.Contains(metrics, "sink.archive") {
 		t.Fatal("a sink that is gone still has series")
 	}
 

@@ -17,20 +17,23 @@ type gate struct {
 	loopback bool   // the server listens nowhere else
 }
 
-// refusal returns why a request gets nothing at all, or a status of 0.
-func (g gate) refusal(r *http.Request) (status int, why string) {
+// refusal returns why a request gets nothing at all, or "".
+func (g gate) refusal(r *http.Request) string {
 	switch _, err := netip.ParseAddr(hostOf(r)); {
 	case foreign(r):
-		return http.StatusForbidden, "pages of other sites may not use the admin server"
+		return "pages of other sites may not use the admin server"
 	case g.loopback && err != nil && !g.ownName(hostOf(r)) && !g.hasToken(r):
 		// Only a name can be rebound to loopback by a foreign site's DNS.
-		return http.StatusForbidden, "the admin server is on loopback: reach it as localhost or by its IP address, or send the admin_token"
+		return "the admin server is on loopback: reach it as localhost or by its IP address, or send the admin_token"
 	}
-	return 0, ""
+	return ""
 }
 
 // foreign reports whether a browser says that another site has made the request. A link to the page is allowed.
 func foreign(r *http.Request) bool {
+	if strings.HasPrefix(r.URL.Path, "/page/") {
+		return false // fixed files, whose Origin differs from the Host behind a proxy that rewrites that
+	}
 	if origin := r.Header.Get("Origin"); origin != "" {
 		if parsed, err := url.Parse(origin); err != nil || parsed.Host == "" || !strings.EqualFold(parsed.Host, r.Host) {
 			return true

@@ -102,8 +102,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
-		if status, why := s.gate.refusal(r); status != 0 {
-			http.Error(w, why, status)
+		if why := s.gate.refusal(r); why != "" {
+			http.Error(w, why, http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -130,6 +130,10 @@ func TestHealth(t *testing.T) {
 		if healthy != c.healthy || ready != c.ready || says != c.says+"\n" {
 			t.Errorf("%s: healthz %d, readyz %d %q", name, healthy, ready, says)
 		}
+		_, metrics := ask(s, http.MethodGet, "http://localhost/metrics", near)
+		if strings.Contains(metrics, "\nflumewasm_ready 1") != (ready == 200) || strings.Contains(metrics, `_fault{channel="queue",type="memory"} 1`) != (healthy == 503) {
+			t.Errorf("%s: the metrics disagree with the probes", name)
+		}
 	}
 }
 
