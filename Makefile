@@ -1,4 +1,4 @@
-.PHONY: build run test docs lint plugins bench soak
+.PHONY: build run test docs lint plugins bench soak dist
 
 build:
 	go build -o flumewasm ./cmd/flumewasm
@@ -18,3 +18,6 @@ plugins:
 
 docs:
 	go test ./host/internal/reference -update
+
+dist:
+	.dist/build.sh build/dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
