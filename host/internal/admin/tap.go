@@ -52,7 +52,7 @@ func (s *Server) serveTap(w http.ResponseWriter, r *http.Request) {
 
 func stream(w http.ResponseWriter, r *http.Request, t *tap.Tap) {
 	control, encoder := http.NewResponseController(w), json.NewEncoder(w)
-	for control.Flush() == nil {
+	for control.Flush() == nil && control.SetWriteDeadline(time.Time{}) == nil { // a quiet tap stays open
 		sample, open := t.Next(r.Context().Done())
 		if !open || control.SetWriteDeadline(time.Now().Add(clientPatience)) != nil {
 			return
