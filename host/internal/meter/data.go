@@ -1,43 +1,58 @@
 package meter
 
+import (
+	"cmp"
+	"slices"
+)
+
 // widestGap is the most zeros that are written out to join two data segments.
 const widestGap = 256
 
+type segment struct {
+	offset  int64
+	content []byte
+}
+
 // joinData joins neighbouring data segments. Go's linker makes tens of thousands, and each costs time in every
 // instantiation and every garbage collection. It leaves a section alone unless that is plainly safe: no code refers to
-// a segment, and they ascend without overlap, so that what lies between them is zero.
+// a segment, and none overlaps another, so that their order does not matter and what lies between them is zero.
 func (p *pass) joinData(checked list) list {
-	if p.sections[sectionDataCount].present {
+	segments := fixedSegments(checked)
+	if p.sections[sectionDataCount].present || segments == nil {
 		return checked
 	}
-	out, r := list{present: true}, reader{data: checked.items}
-	var start int64
-	var run []byte
+	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.offset, b.offset) })
+	out, run := list{present: true}, segment{offset: segments[0].offset}
 	flush := func() {
-		if len(run) > 0 {
-			out.items = appendSized(append(appendConst(append(out.items, 0), uint32(start)), opEnd), run)
-			out.count, run = out.count+1, run[:0]
-		}
+		out.items = appendSized(append(appendConst(append(out.items, 0), uint32(run.offset)), opEnd), run.content)
+		out.count++
 	}
-	for range checked.count {
-		if r.byte() != 0 || r.byte() != opI32Const {
+	for _, next := range segments {
+		gap := next.offset - run.offset - int64(len(run.content))
+		if gap < 0 {
 			return checked
-		}
-		offset := r.signed(32)
-		gap := offset - start - int64(len(run))
-		if r.byte() != opEnd || gap < 0 {
-			return checked
-		}
-		content := r.bytes(r.u32())
-		if len(content) == 0 { // it can still be out of bounds
-			return checked
-		}
-		if gap > widestGap || len(run) == 0 {
+		} else if gap > widestGap {
 			flush()
-			start, gap = offset, 0
+			run, gap = segment{next.offset, run.content[:0]}, 0
 		}
-		run = append(append(run, make([]byte, gap)...), content...)
+		run.content = append(append(run.content, make([]byte, gap)...), next.content...)
 	}
 	flush()
 	return out
+}
+
+// fixedSegments returns nil unless every segment is active, at a plain offset.
+func fixedSegments(checked list) []segment {
+	r, segments := reader{data: checked.items}, slices.Grow([]segment(nil), int(checked.count))
+	for range checked.count {
+		if r.byte() != 0 || r.byte() != opI32Const {
+			return nil
+		}
+		offset := r.signed(32)
+		if r.byte() != opEnd || offset < 0 {
+			return nil
+		}
+		segments = append(segments, segment{offset, r.bytes(r.u32())})
+	}
+	return segments
 }

@@ -33,6 +33,6 @@ func TestJoinedDataGivesTheSameMemory(t *testing.T) {
 		}
 	}
 	if joined != 10 {
-		t.Errorf("the data of %d modules was joined, want the 10 that ascend", joined)
+		t.Errorf("the data of %d modules was joined, want the 10 with no overlap", joined)
 	}
 }
