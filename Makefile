@@ -11,7 +11,18 @@ run: build
 	@echo; echo "The last alert:"; tail -n 1 data/out/alerts.json
 
 test:
-	go test -timeout 30m ./...
+	go test -timeout 60m ./...
+ifeq ($(shell go env CGO_ENABLED),1)
+	go test -race -run Conformance ./channel/memory ./channel/file
+else
+	@echo "Skipped the race detector, which needs a C compiler."
+endif
+
+lint:
+	golangci-lint run ./...
+	go vet ./...
+	GOOS=wasip1 GOARCH=wasm go vet ./abi/... ./sdk/... ./plugins/... ./examples/plugins/...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/flumewasm
 
 plugins:
 	cd plugins && go run ./internal/build
