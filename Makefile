@@ -32,3 +32,14 @@ docs:
 
 dist:
 	.dist/build.sh build/dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+# BENCH takes the flags of internal/bench, such as "-run copy -runs 5" or "-chart docs/performance.svg".
+bench:
+	go run ./internal/bench $(BENCH)
+	go test -p 1 -run '^$$' -bench . -timeout 1h ./channel/... ./host/internal/sandbox ./host/internal/scaffold
+
+SOAK = 20m
+soak:
+	go test -count 1 -v -timeout 0 -run '^TestSoak$$' ./cmd/flumewasm -soak $(SOAK)
+	FLUMEWASM_SOAK=1 go test -count 1 -timeout 6h -run '^TestCrash' ./channel/file ./cmd/flumewasm
+	go test -count 1 -timeout 2h ./plugins/source/taildir -rotations 4000

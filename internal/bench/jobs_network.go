@@ -1,0 +1,258 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	listener = `source %q "in" {
+		listen   = "127.0.0.1:$PORT"
+		channels = [channel.c]
+		%s
+	}
+	`
+	avroSink = `sink "avro" "out" {
+		channel = channel.c
+		address = "127.0.0.1:%s"
+	}`
+	syslogNGServer = `log {
+		source { network(ip("127.0.0.1") port($PORT) max-connections(1) log-fetch-limit(1000) log-iw-size(10000)); };
+		destination { file("$DIR/out.log" template("$HOST $PROGRAM $MSG\n") flush-lines(1000)); };
+		flags(flow-control);
+	};`
+	rsyslogServer = `module(load="imptcp")
+		input(type="imptcp" address="127.0.0.1" port="$PORT" ruleset="in")
+		` + rsyslogRules
+)
+
+var syslogServer = fmt.Sprintf(listener, "syslog", "") + memoryChannel +
+	fmt.Sprintf(fileSink, "sync = false\ntemplate = \"{host} {app_name} {body}\"")
+
+// A client gives a server its load, and returns the processes that it needed for that.
+type client func(t *trial, server *process, conn net.Conn) []*process
+
+func networkJobs() []job {
+	parsed, copied := newTask("syslog", *lines, hostAndProgram), newTask("access", *lines, unchanged)
+	posted, spread := newTask("access", *lines, unchanged), newTask("syslog", *lines/5, hostAndProgram)
+	posted.anyOrder, spread.anyOrder = true, true
+	syslogServers := func(run func(program, string) func(*trial)) []contender {
+		return []contender{
+			{name: "flumewasm", run: run(daemon, syslogServer)},
+			{name: "syslog-ng", needs: "syslog-ng", run: run(syslogNG, syslogNGServer)},
+			{name: "rsyslog", needs: "rsyslogd", run: run(rsyslog, fmt.Sprintf(rsyslogServer, "%hostname% %programname%%msg%", rsyslogMemory, ""))},
+		}
+	}
+	httpText := fmt.Sprintf(listener, "http", `format = "text"`)
+	avro := fmt.Sprintf(listener, "avro", "")
+	latencies := syslogServers(latency)
+	for i := range latencies {
+		latencies[i].once = true
+	}
+	return []job{{
+		name: "syslog", title: "Syslog over TCP, parsed, to a file", headline: true,
+		contenders: syslogServers(func(agent program, config string) func(*trial) { return serve(parsed, agent, config, stream(parsed)) }),
+		goals:      []goal{{of: "flumewasm", figure: rate, rivals: []string{"syslog-ng", "rsyslog"}, atLeast: 2}},
+	}, {
+		name: "http", title: "HTTP to a file: four clients, 1,000 lines a request",
+		contenders: []contender{
+			{name: "memory channel", run: serve(posted, daemon, httpText+unsynced, postLines(posted))},
+			{name: "file channel, synced", run: serve(posted, daemon, httpText+synced, postLines(posted))},
+		},
+	}, {
+		name: "avro", title: "File to file by Avro RPC; the figures add up both agents",
+		contenders: []contender{
+			{name: "memory channels", run: serve(copied, daemon, avro+unsynced, edge(copied, memoryChannel))},
+			{name: "file channels, synced", run: serve(copied, daemon, avro+synced, edge(copied, fileChannel))},
+		},
+	}, {
+		name: "latency", title: "From socket to file at 1,000 events a second", contenders: latencies,
+		goals: []goal{{of: "flumewasm", figure: "p99 ms", atMost: 10}},
+	}, {
+		name: "connections", title: "1,000 open syslog connections, all sending at a steady rate",
+		contenders: []contender{{name: "flumewasm", once: true, run: serve(spread, daemon, syslogServer, crowd(spread))}},
+		goals:      []goal{{of: "flumewasm", figure: "growth in second half", atMost: 1.1}},
+	}}
+}
+
+func hostAndProgram(to, line []byte) []byte {
+	tag, message, _ := bytes.Cut(line, []byte("]: "))
+	fields := bytes.Fields(tag)
+	program, _, _ := bytes.Cut(fields[4], []byte("["))
+	return fmt.Appendf(to, "%s %s %s", fields[3], program, message)
+}
+
+// listen starts a server on a free $PORT, and connects to it.
+func (t *trial) listen(agent program, config string) (p *process, conn net.Conn) {
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	check(free.Close())
+	p = agent(t, strings.ReplaceAll(config, "$PORT", port(free.Addr())))
+	t.until(p, "the port to open", func() bool {
+		conn, _ = net.Dial("tcp", free.Addr().String())
+		return conn != nil
+	})
+	return p, conn
+}
+
+func port(address net.Addr) string { return strconv.Itoa(address.(*net.TCPAddr).Port) }
+
+// serve times a server from its start until its output is whole.
+func serve(k *task, agent program, config string, load client) func(*trial) {
+	return func(t *trial) {
+		k.prepare()
+		p, conn := t.listen(agent, config)
+		defer conn.Close()
+		others := load(t, p, conn)
+		k.await(t, p)
+		took := time.Since(p.began)
+		p.stop()
+		t.record(k.lines, took, append(others, p)...)
+		k.verify(t)
+	}
+}
+
+func stream(k *task) client {
+	return func(_ *trial, _ *process, conn net.Conn) []*process {
+		file := must(os.Open(k.file()))
+		defer file.Close()
+		must(io.Copy(conn, file))
+		return nil
+	}
+}
+
+func edge(k *task, channel string) client {
+	return func(t *trial, server *process, conn net.Conn) []*process {
+		t.started(server) // it has read the config that is replaced here
+		t.offer(k.input)
+		p := oneShot(t, `agent { data_dir = "edge" }`+"\n"+fmt.Sprintf(spooldir, "")+channel+fmt.Sprintf(avroSink, port(conn.RemoteAddr())))
+		p.wait()
+		return []*process{p}
+	}
+}
+
+// chunks yields an input n lines at a time.
+func (in input) chunks(n int) func(func([]byte) bool) {
+	return func(yield func([]byte) bool) {
+		file := must(os.Open(in.file()))
+		defer file.Close()
+		r := bufio.NewReaderSize(file, 1<<20)
+		for left := in.lines; left > 0; left -= n {
+			chunk := make([]byte, 0, n*256)
+			for range min(n, left) {
+				chunk = append(chunk, must(r.ReadSlice('\n'))...)
+			}
+			if !yield(chunk) {
+				return
+			}
+		}
+	}
+}
+
+var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
+
+// post repeats a request for as long as the agent asks it to wait.
+func (t *trial) post(to net.Addr, token string, body []byte) error {
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		request, err := http.NewRequestWithContext(t.ctx, http.MethodPost, "http://"+to.String(), bytes.NewReader(body))
+		if err != nil {
+			return err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
+		response, err := httpClient.Do(request)
+		if err != nil {
+			return err
+		}
+		reason, err := io.ReadAll(response.Body)
+		response.Body.Close()
+		switch response.StatusCode {
+		case http.StatusOK:
+			return err
+		case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		default:
+			return fmt.Errorf("%s: %s", response.Status, reason)
+		}
+	}
+}
+
+func postLines(k *task) client {
+	return func(t *trial, _ *process, conn net.Conn) []*process {
+		var clients errgroup.Group
+		clients.SetLimit(4)
+		for body := range k.chunks(1000) {
+			clients.Go(func() error { return t.post(conn.RemoteAddr(), "anyone", body) })
+		}
+		check(clients.Wait())
+		return nil
+	}
+}
+
+// crowd deals the input out to 1,000 connections over 20 seconds.
+func crowd(k *task) client {
+	return func(t *trial, p *process, conn net.Conn) []*process {
+		conns := []net.Conn{conn}
+		for len(conns) < 1000 {
+			c := must(net.Dial("tcp", conn.RemoteAddr().String()))
+			defer c.Close()
+			conns = append(conns, c)
+		}
+		var resident []float64
+		began, n := time.Now(), 0
+		for line := range k.chunks(1) {
+			must(conns[n%len(conns)].Write(line))
+			if n++; n%(k.lines/100) == 0 {
+				t.pause(time.Until(began.Add(scaled(20*time.Second) / time.Duration(k.lines) * time.Duration(n))))
+				resident = append(resident, p.megabytes("VmRSS:"))
+			}
+		}
+		halfway, end := slices.Max(resident[40:50]), slices.Max(resident[90:])
+		t.figures["MB halfway"], t.figures["MB at the end"], t.figures["growth in second half"] = halfway, end, end/halfway
+		return nil
+	}
+}
+
+// latency sends each event with the time at which it is sent, and polls the output for it.
+func latency(agent program, config string) func(*trial) {
+	return func(t *trial) {
+		const prefix = "<134>Mar 14 00:00:00 web app: "
+		p, conn := t.listen(agent, config)
+		defer conn.Close()
+		must(fmt.Fprintln(conn, prefix+"first"))
+		t.until(p, "the first event", func() bool { return t.size("out.log") > 0 })
+		output := must(os.Open(t.path("out.log")))
+		defer output.Close()
+		must(output.Seek(0, io.SeekEnd))
+		events, began := int(scaled(10*time.Second).Milliseconds()), time.Now()
+		var delays []float64
+		var unread bytes.Buffer
+		for sent := 0; len(delays) < events; t.pause(100 * time.Microsecond) {
+			if now := time.Since(began); sent < events && now >= time.Duration(sent)*time.Millisecond {
+				must(fmt.Fprintf(conn, "%s%d %d\n", prefix, sent, now))
+				sent++
+			}
+			must(unread.ReadFrom(output))
+			for bytes.IndexByte(unread.Bytes(), '\n') >= 0 {
+				var n int
+				var at time.Duration
+				must(fmt.Sscanf(must(unread.ReadString('\n')), "web app %d %d", &n, &at))
+				if n != len(delays) {
+					check(fmt.Errorf("event %d came in place of %d", n, len(delays)))
+				}
+				delays = append(delays, (time.Since(began)-at).Seconds()*1000)
+			}
+		}
+		p.stop()
+		slices.Sort(delays)
+		t.figures["p50 ms"], t.figures["p99 ms"] = delays[events/2], delays[events*99/100]
+	}
+}
