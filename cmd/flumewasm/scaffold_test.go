@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,4 +69,20 @@ func TestScaffoldRefusals(t *testing.T) {
 	f.Mkdir("empty")
 	f.Run("plugin", "new", "--lang", "Rust", "--kind", "SINK", "empty/").Succeeds()
 	agenttest.Contains(t, f.Read("empty/src/lib.rs"), `NAME: &str = "empty"`, "impl Sink")
+}
+
+func TestScaffoldInCTakesCPlusPlus(t *testing.T) {
+	t.Parallel()
+	toolchain.Need(t, "c")
+	f := agenttest.New(t, "")
+	f.Run("plugin", "new", "--lang", "c", "probe").Succeeds()
+	f.Copy("testdata/sdk/cpp/plugin.cpp", "probe/plugin.cpp")
+	if err := os.Remove(f.Path("probe/plugin.c")); err != nil {
+		t.Fatal(err)
+	}
+	toolchain.Make(t, f.Path("probe"))
+	p := f.Spawn("plugin", "run", "probe/probe.wasm")
+	_, _ = io.WriteString(p.Stdin, "hello\n")
+	_ = p.Stdin.Close()
+	agenttest.Contains(t, p.Succeeds().Output(), `{"headers":{"language":"c++"},"body":"hello"}`)
 }

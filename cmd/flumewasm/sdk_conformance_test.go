@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -59,11 +60,9 @@ func sdkBuildProbe(t *testing.T, language string) sdkProbe {
 	f.Run("plugin", "new", "--lang", language, "probe").Succeeds()
 	sources := os.DirFS("testdata/sdk/" + language)
 	if err := fs.WalkDir(sources, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+		if err == nil && !entry.IsDir() {
+			f.Copy("testdata/sdk/"+language+"/"+name, "probe/"+name)
 		}
-		content, err := fs.ReadFile(sources, name)
-		f.Write("probe/"+name, string(content))
 		return err
 	}); err != nil {
 		t.Fatal(err)
@@ -237,11 +236,13 @@ func (probe sdkProbe) http(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	address := agenttest.FreeAddress(t)
+	admin, address := agenttest.FreeAddress(t), agenttest.FreeAddress(t)
 	f := probe.folder(t, toFile("dead", "{body}|{dead_letter_reason}")+fmt.Sprintf(`
+		agent { admin = %q }
 		source "web" "in" {
 			listen   = %q
 			channels = [channel.main]
+			interceptor "edit" { word = "alpha" }
 		}
 		channel "memory" "main" {}
 		sink "post" "out" {
@@ -250,7 +251,7 @@ func (probe sdkProbe) http(t *testing.T) {
 			batch_size  = 1
 			backoff     = "1ms"
 			dead_letter = channel.dead
-		}`, address, server.URL))
+		}`, admin, address, server.URL))
 	p := f.Start()
 	large := strings.Repeat("x", 300_000)
 	for _, body := range []string{"first", "", large, "refuse"} {
@@ -265,6 +266,9 @@ func (probe sdkProbe) http(t *testing.T) {
 		}
 	}
 	agenttest.SameLines(t, f.WaitLines("dead.log", 1), []string{"refuse|asked to refuse"})
+	if _, metrics := adminGet(admin, "/metrics"); !regexp.MustCompile(`plugin_reported_total\{.*name="seen".*\} 4\n`).MatchString(metrics) {
+		t.Errorf("the counter is not 4 in:\n%s", metrics)
+	}
 	p.Stop()
 	agenttest.Contains(t, p.Log(), "status 503: not yet")
 	server.Close()

@@ -10,5 +10,5 @@ export { count, fail, Level, lastStatus, log, message, now, Status } from "./hos
 export { Kernel, Regex } from "./kernel";
 export { Pair, Pairs } from "./pairs";
 export { Drainer, Interceptor, Option, Plugin, Routes, register, Selector, Sink, Source } from "./plugin";
-export { Handle, HttpMessage, sleep, Stat, wait } from "./resource";
+export { Handle, HttpMessage, Stat, sleep, wait } from "./resource";
 export { cursor, Marker, send, Transaction } from "./transaction";

@@ -52,7 +52,8 @@ export class Kernel {
     const table = this.result.bytes;
     const rows = table.slice(HEAD_SIZE);
     const copy = batch.table.view(batch.table.store(data.slice(0, table.word(3))));
-    for (let i = 0; i < table.word(0); i++) batch.add(Bytes.view(copy.pointer + rows.word(5 * i), rows.word(5 * i + 1)));
+    for (let i = 0; i < table.word(0); i++)
+      batch.add(Bytes.view(copy.pointer + rows.word(5 * i), rows.word(5 * i + 1)));
     return copy.length;
   }
 

@@ -84,7 +84,9 @@ export class Table {
   }
 
   private holds(span: Span, bytes: Bytes): bool {
-    return i32(span >> 32) === bytes.length && memory.compare(this.data + usize(span), bytes.pointer, bytes.length) === 0;
+    return (
+      i32(span >> 32) === bytes.length && memory.compare(this.data + usize(span), bytes.pointer, bytes.length) === 0
+    );
   }
 
   /** Stores each of the first few keys once, which also spares the host work. */

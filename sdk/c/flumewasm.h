@@ -1,4 +1,5 @@
-// Write flumewasm plugins in C11 or C++20. Fill in an fw_plugin, pass it to FW_EXPORT in one source file, and build with
+// Write flumewasm plugins in C11 or C++20. Fill in an fw_plugin, pass it to FW_EXPORT in one source file, and build
+// with
 //
 //     clang --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -O2
 //
@@ -485,7 +486,9 @@ static inline const char *fw_data_(const fw_batch *batch) { return batch->block_
 
 static inline fw_bytes fw_body(fw_event event) { return fw_bytes_(event.batch, fw_row_of_(event)->body); }
 
-static inline void fw_set_body(fw_event event, fw_bytes body) { fw_row_of_(event)->body = fw_store_(event.batch, body); }
+static inline void fw_set_body(fw_event event, fw_bytes body) {
+    fw_row_of_(event)->body = fw_store_(event.batch, body);
+}
 
 static inline fw_bytes fw_header(fw_event event, fw_bytes key) {
     fw_bytes value = fw_find_own_(event, key);
@@ -1003,9 +1006,9 @@ static inline int fw_finish_(int status) {
     FW_EXPORTED_(abi_v1)(void) { return 0; }                                                                           \
     FW_EXPORTED_(describe)(void) { return fw_describe_(&fw_running_.answer, fw_plugins_); }                            \
     FW_EXPORTED_(configure)(int size) { return fw_finish_(fw_configure_(&fw_running_, fw_plugins_, size)); }           \
-    FW_EXPORTED_(start)(void) { return fw_finish_(fw_hook_(fw_running_.plugin->start)); } \
+    FW_EXPORTED_(start)(void) { return fw_finish_(fw_hook_(fw_running_.plugin->start)); }                              \
     FW_EXPORTED_(process)(int size) { return fw_finish_(fw_process_(&fw_running_, size)); }                            \
-    FW_EXPORTED_(stop)(void) { return fw_finish_(fw_hook_(fw_running_.plugin->stop)); }         \
+    FW_EXPORTED_(stop)(void) { return fw_finish_(fw_hook_(fw_running_.plugin->stop)); }                                \
     FW_EXPORTED_(settle)(int committed) {                                                                              \
         if (fw_running_.plugin->settle) fw_running_.plugin->settle(committed != 0);                                    \
         return 0;                                                                                                      \

@@ -1,2 +1,3 @@
-anonymize_ip.wasm: main.go
-	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -buildvcs=false -ldflags=-s -o $@ .
+anonymize_ip.wasm: main.go $(wildcard ../../../abi/*.go ../../../sdk/go/*.go)
+	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -trimpath -buildvcs=false -o $@
+	touch $@

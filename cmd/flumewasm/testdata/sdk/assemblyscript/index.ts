@@ -1,8 +1,36 @@
 // The conformance suite's plugins. sdk_conformance_test.go says what they do.
 
 import {
-  Batch, Buffer, Bytes, count, cursor, Drainer, Event, fail, Handle, Interceptor, Kernel, Level, lastStatus, log, Marker, message, now,
-  Pairs, Regex, Routes, register, Selector, Sink, Source, Stat, Status, send, sleep, Transaction, wait,
+  Batch,
+  Buffer,
+  Bytes,
+  count,
+  cursor,
+  Drainer,
+  Event,
+  fail,
+  Handle,
+  Interceptor,
+  Kernel,
+  Level,
+  lastStatus,
+  log,
+  Marker,
+  message,
+  now,
+  Pairs,
+  Regex,
+  Routes,
+  register,
+  Selector,
+  Sink,
+  Source,
+  Stat,
+  Status,
+  send,
+  sleep,
+  Transaction,
+  wait,
 } from "./flumewasm";
 
 export * from "./flumewasm/exports";
@@ -235,7 +263,9 @@ class Save extends Drainer {
 }
 
 register(new Files(), "files", "Reads files.", [{ name: "dir", type: "directory", required: true }]);
-register(new Web(), "web", "Takes requests.", [{ name: "listen", type: "listener", required: true, choices: ["http"] }]);
+register(new Web(), "web", "Takes requests.", [
+  { name: "listen", type: "listener", required: true, choices: ["http"] },
+]);
 register(new Edit(), "edit", "Obeys bodies.", [
   { name: "word", type: "string", required: true, choices: ["alpha", "beta"], help: 'A "word", é\\\nand a line.' },
   { name: "pattern", type: "string", defaultValue: "user=(\\w+)|(nobody)" },

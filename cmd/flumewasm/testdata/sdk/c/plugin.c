@@ -114,7 +114,8 @@ static void show_options(fw_event event) {
     fw_bytes key, value;
     for (fw_bytes rest = options; fw_next_value(&rest, fw_str("names"), &key);)
         fw_set_header(event, key, fw_str("listed"));
-    for (fw_bytes rest = fw_get(options, "groups"); fw_next_pair(&rest, &key, &value);) fw_set_header(event, value, key);
+    for (fw_bytes rest = fw_get(options, "groups"); fw_next_pair(&rest, &key, &value);)
+        fw_set_header(event, value, key);
     for (fw_bytes rest = options, rule; fw_next_value(&rest, fw_str("rule"), &rule);)
         for (fw_bytes tags = fw_get(rule, "tags"); fw_next_pair(&tags, &key, &value);) fw_set_header(event, key, value);
 }
@@ -123,7 +124,8 @@ static void run_script(fw_event original, fw_bytes script) {
     fw_event event = original;
     for (size_t i = 0; i < script.size; i++) {
         char step = script.data[i], lower = (char)(step | 0x20);
-        if (step >= 'a' && step <= 'c') fw_set_header(event, fw_view(&step, 1), fw_view(script.data + i, script.size - i));
+        if (step >= 'a' && step <= 'c')
+            fw_set_header(event, fw_view(&step, 1), fw_view(script.data + i, script.size - i));
         if (step >= 'A' && step <= 'C') fw_remove_header(event, fw_view(&lower, 1));
         if (step == 'f') fw_set_header(event, fw_str("file"), fw_str("own"));
         if (step == 'F') fw_remove_header(event, fw_str("file"));
@@ -151,7 +153,8 @@ static int edit(fw_batch *batch) {
         if (is(event, "fail")) return fw_fail("asked to fail");
         if (is(event, "reject")) fw_reject(event, "asked to reject");
         if (is(event, "options")) show_options(event);
-        if (body.size >= 3 && memcmp(body.data, "do:", 3) == 0) run_script(event, fw_view(body.data + 3, body.size - 3));
+        if (body.size >= 3 && memcmp(body.data, "do:", 3) == 0)
+            run_script(event, fw_view(body.data + 3, body.size - 3));
     }
     return FW_OK;
 }

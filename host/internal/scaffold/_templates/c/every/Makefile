@@ -1,6 +1,6 @@
 # Needs clang, lld and wasi-libc. The WASI SDK's clang works too, and so does: make WASM_CC='zig cc'
 WASM_CC ?= clang
 
-__NAME__.wasm: $(wildcard *.c *.h)
+__NAME__.wasm: $(wildcard *.c *.cpp *.h)
 	$(WASM_CC) --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -O2 -Wall -Wextra \
-		-Wl,--strip-debug -Wl,--stack-first -Wl,-z,stack-size=1048576 -o $@ $(filter %.c,$^)
+		-Wl,--strip-debug -Wl,--stack-first -Wl,-z,stack-size=1048576 -o $@ $(filter %.c %.cpp,$^)

@@ -1,0 +1,6 @@
+ASC ?= asc
+SDK = ../../../sdk/assemblyscript
+
+severity.wasm: index.ts $(wildcard $(SDK)/*.ts)
+	$(ASC) index.ts --outFile $@ -O --exportStart _initialize \
+		--use abort=$(SDK)/runtime/abort --use seed=$(SDK)/runtime/seed $(ASC_FLAGS)

@@ -1,0 +1,3 @@
+loki.wasm: src/lib.rs Cargo.toml $(wildcard ../../../sdk/rust/src/*.rs)
+	cargo build --release --target wasm32-unknown-unknown --target-dir target
+	cp target/wasm32-unknown-unknown/release/loki.wasm $@

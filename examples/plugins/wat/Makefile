@@ -1,0 +1,2 @@
+truncate.wasm: truncate.wat
+	wat2wasm $< -o $@
