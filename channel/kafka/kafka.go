@@ -8,10 +8,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,6 +19,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/channel"
 	"github.com/flumewasm/flumewasm/channel/internal/remote"
+	"github.com/flumewasm/flumewasm/internal/kafkaclient"
 )
 
 type cluster struct {
@@ -71,7 +70,7 @@ func (c *cluster) survey(ctx context.Context) (identity []string, err error) {
 		}
 		return classify(err)
 	}) != nil {
-		return nil, explain(failure)
+		return nil, kafkaclient.Explain(failure)
 	}
 	topic := response.Topics[0]
 	if len(topic.Partitions[0].Replicas) < 2 {
@@ -98,16 +97,6 @@ func topicError(response *kmsg.MetadataResponse) error {
 		return kerr.LeaderNotAvailable
 	}
 	return nil
-}
-
-func explain(err error) error {
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return errors.New("it does not exist, and the brokers do not create topics; create it")
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
-		return fmt.Errorf("the broker hung up, as it may when the TLS or SASL settings are wrong: %w", err)
-	}
-	return err
 }
 
 // classify marks every error as passing, except a refusal by a broker or of its certificate.

@@ -22,11 +22,7 @@ var kafkaOptions = append([]abi.Option{
 	{Name: "parse_as_flume_event", Type: abi.TypeBool, Default: "true", Help: "A record's value is an event in Flume's Avro format. If false it is the body, and the headers are the record's."},
 	{Name: "session_timeout", Type: abi.TypeDuration, Default: "30s", Help: "How long an agent may be silent before the others take over its partitions."},
 	{Name: "max_message_size", Type: abi.TypeSize, Default: "1MiB", Help: "The largest event, with its headers. The topic's max.message.bytes lowers it."},
-	{Name: "sasl", Type: abi.TypeBlock, Help: "Log in to the brokers.", Options: []abi.Option{
-		{Name: "mechanism", Type: abi.TypeString, Required: true, Help: `"PLAIN", "SCRAM-SHA-256" or "SCRAM-SHA-512". PLAIN sends the password as it is, so use it with tls.`},
-		{Name: "username", Type: abi.TypeString, Required: true, Help: "The user's name."},
-		{Name: "password", Type: abi.TypeSecret, Required: true, Help: "The user's password."},
-	}},
+	credential.SASLOption(),
 }, clusterOptions...)
 
 func readKafkaChannel(l *loader, c *Channel, o *options.Block) error {
