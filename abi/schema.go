@@ -65,6 +65,7 @@ const (
 	TypeEndpoint  Type = "endpoint"
 	TypeCommand   Type = "command"
 	TypeJournal   Type = "journal"
+	TypeKafka     Type = "kafka" // topics to read, or with Writable to write
 	TypeStdin     Type = "stdin"
 	TypeStdout    Type = "stdout"
 )

@@ -37,6 +37,7 @@ pub const Option = struct {
         endpoint,
         command,
         journal,
+        kafka,
         stdin,
         stdout,
     };

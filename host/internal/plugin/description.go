@@ -33,7 +33,7 @@ var (
 	// GrantTypes are the option types that grant a resource.
 	GrantTypes = []abi.Type{
 		abi.TypeDirectory, abi.TypeGlob, abi.TypePath, abi.TypeListener, abi.TypeEndpoint,
-		abi.TypeCommand, abi.TypeJournal, abi.TypeStdin, abi.TypeStdout,
+		abi.TypeCommand, abi.TypeJournal, abi.TypeKafka, abi.TypeStdin, abi.TypeStdout,
 	}
 )
 

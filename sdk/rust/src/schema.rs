@@ -38,6 +38,8 @@ pub enum Type {
     Command,
     /// A `Handle` for the systemd journal.
     Journal,
+    /// A `Handle` for the Kafka topics that the operator wrote.
+    Kafka,
     /// A `Handle` for the agent's standard input.
     Stdin,
     /// A `Handle` for the agent's standard output.

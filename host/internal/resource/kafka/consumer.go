@@ -1,0 +1,126 @@
+package kafka
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+)
+
+// consumer is the guest's side of a member of the group. The member offers one parcel at a time,
+// and neither polls nor lets a rebalance through until the guest has finished with it.
+type consumer struct {
+	*readGrant
+	notify func()
+
+	leave   context.CancelFunc // nil before the guest joins
+	left    chan struct{}
+	parcel  atomic.Pointer[parcel]
+	fetched int // how many of the parcel's records the guest has seen
+	buffer  []byte
+}
+
+// parcel is records, a failure or the end.
+type parcel struct {
+	records  []*kgo.Record // those not yet committed
+	client   *kgo.Client
+	err      error
+	end      bool
+	finished chan struct{}
+}
+
+func (c *consumer) Ready() bool { return c.parcel.Load() != nil }
+
+func (c *consumer) Control(ctx context.Context, op string, args abi.Pairs) (abi.Pairs, error) {
+	switch {
+	case op != "join" && op != "fetch" && op != "commit":
+		return nil, resource.Errorf(abi.Denied, "a kafka grant that reads has no operation %q", op)
+	case (op == "join") != (c.leave == nil):
+		return nil, resource.Errorf(abi.Invalid, "join comes once, before fetch and commit")
+	case op == "join":
+		c.join(&member{readGrant: c.readGrant, offer: c.offer, bounded: args.Bool("bounded"), skipToEnd: args.Bool("skip_to_end")})
+		return nil, nil
+	case op == "fetch":
+		return c.fetch(args.Int("max_records"))
+	}
+	return nil, c.commit(ctx, args.Int("records"))
+}
+
+func (c *consumer) join(m *member) {
+	ctx, leave := context.WithCancel(context.Background())
+	c.leave, c.left = leave, make(chan struct{})
+	go func() {
+		defer close(c.left)
+		m.run(ctx)
+	}()
+}
+
+// offer reports whether the guest finished with p before ctx ended.
+func (c *consumer) offer(ctx context.Context, p *parcel) bool {
+	p.finished = make(chan struct{})
+	c.parcel.Store(p)
+	c.notify()
+	select {
+	case <-p.finished:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (c *consumer) finish(p *parcel) {
+	c.parcel.Store(nil)
+	close(p.finished)
+}
+
+func (c *consumer) fetch(most int64) (abi.Pairs, error) {
+	p := c.parcel.Load()
+	switch {
+	case most < 1:
+		return nil, resource.Errorf(abi.Invalid, "max_records must be at least 1")
+	case p == nil:
+		return nil, abi.Again
+	case p.end:
+		return abi.Pairs(nil).AddBool("end", true), nil
+	case p.err != nil:
+		c.finish(p)
+		return nil, resource.Errorf(abi.Failed, "%v", p.err)
+	}
+	// The value grows in place behind its length, which spares a copy.
+	result := abi.Pairs(c.buffer[:0]).Add("records", nil)
+	start := len(result)
+	for c.fetched = 0; c.fetched < len(p.records) && int64(c.fetched) < most && len(result) < abi.BatchBytes; c.fetched++ {
+		result = appendRecord(result, p.records[c.fetched])
+	}
+	le.PutUint32(result[start-4:], uint32(len(result)-start))
+	c.buffer = result
+	return result, nil
+}
+
+func (c *consumer) commit(ctx context.Context, count int64) error {
+	if count < 1 || count > int64(c.fetched) {
+		return resource.Errorf(abi.Invalid, "cannot commit %d records, as %d are fetched", count, c.fetched)
+	}
+	p := c.parcel.Load()
+	p.client.MarkCommitRecords(p.records[:count]...)
+	if p.records, c.fetched = p.records[count:], c.fetched-int(count); len(p.records) == 0 {
+		defer c.finish(p)
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	if err := p.client.CommitMarkedOffsets(ctx); err != nil {
+		return c.failure("commit the offsets of the group "+c.group, err)
+	}
+	return nil
+}
+
+func (c *consumer) Close() error {
+	if c.leave != nil {
+		c.leave()
+		<-c.left
+	}
+	return nil
+}
