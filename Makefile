@@ -10,6 +10,8 @@ run: build
 	@echo; echo "Lines written, over all runs:"; wc -l data/out/*/*.log data/out/alerts.json
 	@echo; echo "The last alert:"; tail -n 1 data/out/alerts.json
 
+# Property tests are seeded here; `make test RAPID_SEED=0` draws a new seed.
+test: export RAPID_SEED ?= 1
 test:
 	go test -timeout 60m ./...
 ifeq ($(shell go env CGO_ENABLED),1)

@@ -68,7 +68,7 @@ func TestReloadAHundredTimesUnderLoad(t *testing.T) {
 	posted := make(chan error, 1)
 	go func() { posted <- postUntil(&stop, &sent, netAddress(t, p, "in")) }()
 
-	gauges := map[string][]float64{"go_goroutines": nil, "process_open_fds": nil, "process_resident_memory_bytes": nil}
+	gauges := map[string][]float64{"flumewasm_goroutines": nil, "flumewasm_process_open_fds": nil, "flumewasm_process_resident_memory_bytes": nil}
 	for i := 1; i <= 100; i++ {
 		before := sent.Load()
 		agenttest.Contains(t, reload(t, f, p, config(i)), "config reloaded")
@@ -81,7 +81,7 @@ func TestReloadAHundredTimesUnderLoad(t *testing.T) {
 	if err := <-posted; err != nil {
 		t.Fatal(err)
 	}
-	for name, slack := range map[string]float64{"go_goroutines": 4, "process_open_fds": 3, "process_resident_memory_bytes": 24 << 20} {
+	for name, slack := range map[string]float64{"flumewasm_goroutines": 4, "flumewasm_process_open_fds": 3, "flumewasm_process_resident_memory_bytes": 24 << 20} {
 		if early, late := slices.Min(gauges[name][20:40]), slices.Min(gauges[name][80:]); late > early+slack {
 			t.Errorf("%s grew from %.0f to %.0f", name, early, late)
 		}

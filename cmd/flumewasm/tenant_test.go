@@ -83,6 +83,16 @@ func TestTenantWithASourceOfItsOwnIsSlowedNotDropped(t *testing.T) {
 	agenttest.SameLines(t, f.Lines("out.log"), strings.Fields("a|"+strings.Join(counted(0, 200), " a|")))
 }
 
+func TestTenantThatMultipliesEventsShrinksNobodysBatches(t *testing.T) {
+	t.Parallel()
+	f := spoolFolder(t, moody(t)+"agent { dead_letter = channel.dead }\n"+toFile("dead", "{body}")+fileSinkOf("out", "{body}")+
+		"channel \"file\" \"out\" { transaction_capacity = 100 }\n"+byHeader("")+tenantBlock("quiet", "")+
+		tenantBlock("loud", "quota {\nevents_per_second = 0.001\nburst = 200\n}\ninterceptor \"moody\" {}"),
+		slices.Repeat([]string{"flood @loud", "x @quiet"}, 100)...)
+	// Its first 50 events become 2,550 in one pass, which uses up its quota.
+	wantRows(t, f.Once(), map[string]string{"tenant.loud": "100 2,550 2,500 added, 50 dead-lettered", "tenant.quiet": "100 100", "sink.out": "2,650 2,650"})
+}
+
 func tenantsOverHTTP(names ...string) string {
 	var tokens []string
 	for _, name := range names {

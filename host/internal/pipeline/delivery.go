@@ -38,7 +38,7 @@ func (d *deliveries) add(c *Channel, batches ...*abi.Batch) error {
 	return nil
 }
 
-// addSplit is for dead letters, which take as many transactions as they need.
+// addSplit takes as many transactions as the batch needs.
 func (d *deliveries) addSplit(c *Channel, batch *abi.Batch) error {
 	err := d.add(c, batch)
 	if half := batch.Len() / 2; errors.Is(err, abi.TooLarge) && half > 0 {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -216,19 +217,27 @@ func (t *putTransaction) stage() error {
 		if c == t.cursor.channel {
 			last = batches
 		} else if len(batches) > 0 {
-			if err := t.pending.add(c, batches...); err != nil {
+			if err := t.stageEvents(c, batches); err != nil {
 				return err
 			}
 		}
 	}
 	var tx channel.Transaction
 	if t.cursor.channel != nil && len(last)+len(t.changes) > 0 {
-		if err := t.pending.add(t.cursor.channel, last...); err != nil {
+		if err := t.stageEvents(t.cursor.channel, last); err != nil {
 			return err
 		}
 		tx = t.pending[len(t.pending)-1].tx
 	}
 	return t.cursor.stage(tx, t.changes)
+}
+
+func (t *putTransaction) stageEvents(c *Channel, batches []*abi.Batch) error {
+	err := t.pending.add(c, batches...)
+	if errors.Is(err, abi.TooLarge) && slices.ContainsFunc(t.results, func(r *processor.Result) bool { return r.Inflated }) {
+		return t.pending.addSplit(c, events.Join(batches))
+	}
+	return err
 }
 
 func (t *putTransaction) complete() error {

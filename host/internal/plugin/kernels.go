@@ -30,8 +30,8 @@ func (in *Instance) prepare(args arguments) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if len(in.handles.kernels) >= maxKernels {
-		return 0, refusal(abi.TooLarge, "the plugin has %d kernels prepared, which is the limit", maxKernels)
+	if limit := max(maxKernels, in.spec.Limits.Handles/8); len(in.handles.kernels) >= limit { // a connection may need its own
+		return 0, refusal(abi.TooLarge, "the plugin has %d kernels prepared, which is the limit", limit)
 	}
 	name := clip(args.bytes(0))
 	isCodec := name == "compress" || name == "decompress"

@@ -11,7 +11,10 @@ import (
 type Result struct {
 	Required, Optional [][]*abi.Batch // by the source's channel
 	Letters            []*Letters
-	Passed             []Passed // for taps
+	// Inflated says that a tenant made more of its events. If they no longer fit a transaction they must be
+	// spread over several, as sending fewer would slow every tenant of the source.
+	Inflated bool
+	Passed   []Passed // for taps
 
 	ctx       context.Context
 	refusable bool // the events are one tenant's, and their sender can be told to wait

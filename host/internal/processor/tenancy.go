@@ -94,12 +94,17 @@ func (p *Processor) runTenant(r *Result, t *tenant, batch *abi.Batch) (*abi.Batc
 	if r.count(t.account.Stats, in); batch.Len() == 0 {
 		return batch, nil
 	}
-	if batch, err = p.chainOf(t).run(r, batch); err == nil {
-		t.worked()
-		r.Passed = append(r.Passed, Passed{t.account.Stats.ID, batch})
-		r.count(t.account.Stats, stats.Flow{Out: int64(batch.Len()), BytesOut: events.BodyBytes(batch)})
+	output, err := p.chainOf(t).run(r, batch)
+	if err != nil {
+		return nil, err
 	}
-	return batch, err
+	t.worked()
+	added := max(0, output.Len()-batch.Len())
+	t.quota.Spend(float64(added))
+	r.Inflated = r.Inflated || added > 0 || weight(output) > 2*weight(batch)
+	r.Passed = append(r.Passed, Passed{t.account.Stats.ID, output})
+	r.count(t.account.Stats, stats.Flow{Out: int64(output.Len()), BytesOut: events.BodyBytes(output)})
+	return output, nil
 }
 
 // admit returns the events that the tenant's interceptors may see now, and deals with the rest.

@@ -1,5 +1,7 @@
 package parsetime
 
+import "github.com/flumewasm/flumewasm/plugins/internal/zone"
+
 import "time"
 
 const secondsPerDay = 24 * 60 * 60
@@ -45,7 +47,7 @@ func (m *moment) existsIn(year int) bool {
 }
 
 // resolve returns Unix milliseconds. Without a year it takes the nearest past one, allowing a day for a sender's clock or zone.
-func (m *moment) resolve(z *zone, now int64) int64 {
+func (m *moment) resolve(z *zone.Zone, now int64) int64 {
 	switch {
 	case m.isUnix:
 		return m.unixMillis + int64(m.millis)
@@ -63,10 +65,10 @@ func (m *moment) resolve(z *zone, now int64) int64 {
 	}
 }
 
-func (m *moment) secondsIn(year int, z *zone) int64 {
+func (m *moment) secondsIn(year int, z *zone.Zone) int64 {
 	wall := time.Date(year, time.Month(m.month), m.day, m.hour, m.minute, m.second, 0, time.UTC).Unix()
 	if m.zoned {
 		return wall - int64(m.offset)
 	}
-	return z.instant(wall)
+	return z.Instant(wall)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/flumewasm/flumewasm/plugins/interceptor/internal/input"
 	"github.com/flumewasm/flumewasm/plugins/interceptor/internal/invalid"
 	"github.com/flumewasm/flumewasm/plugins/interceptor/internal/stamp"
+	"github.com/flumewasm/flumewasm/plugins/internal/zone"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -27,7 +28,7 @@ type interceptor struct {
 	invalid.Policy
 
 	formats           []format
-	zone              *zone
+	zone              *zone.Zone
 	missing, mismatch string // reasons
 	digits            []byte
 }
@@ -48,7 +49,7 @@ func (p *interceptor) Configure() (err error) {
 	if p.Header != "" {
 		p.mismatch = "the header " + p.Header + " is not a time in the format " + strings.Join(p.Formats, " or ")
 	}
-	p.zone, err = newZone(p.TimeZone)
+	p.zone, err = zone.New(p.TimeZone)
 	return errors.Join(append(mistakes, sdk.OptionError("time_zone", err))...)
 }
 
@@ -71,7 +72,7 @@ func (p *interceptor) InterceptBatch(b *sdk.Batch) error {
 		}
 	}
 	p.Report()
-	return p.zone.takeError()
+	return p.zone.TakeError()
 }
 
 func (p *interceptor) read(text []byte, now int64) (millis int64, ok bool) {

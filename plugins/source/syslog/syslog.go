@@ -7,6 +7,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/plugins/internal/intake"
 	"github.com/flumewasm/flumewasm/plugins/internal/syslog"
+	"github.com/flumewasm/flumewasm/plugins/internal/zone"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -24,7 +25,7 @@ type source struct {
 
 	server  intake.Server
 	parser  syslog.Parser
-	zone    *syslog.Zone
+	zone    *zone.Zone
 	keep    [5]bool
 	keeps   bool
 	invalid int // messages since the last commit
@@ -38,7 +39,7 @@ func (s *source) Configure() (err error) {
 		s.keep[i] = slices.Contains(s.KeepFields, name) || slices.Contains(s.KeepFields, "all")
 		s.keeps = s.keeps || s.keep[i]
 	}
-	s.zone, err = syslog.NewZone(s.TimeZone)
+	s.zone, err = zone.New(s.TimeZone)
 	s.parser.Instant = s.zone.Instant
 	s.server = intake.Server{Listener: &s.Listen, Syslog: true, Limit: int(s.EventSize), Option: "event_size", Add: s.add, Committed: s.committed}
 	return errors.Join(sdk.OptionError("time_zone", err), s.server.Configure(s.Options))
@@ -51,8 +52,8 @@ func (s *source) committed(ok bool) {
 	if ok {
 		sdk.Count("invalid_messages", s.invalid)
 	}
-	if s.invalid = 0; s.zone.Err != nil {
-		sdk.Error("took some times for UTC, as time_zone could not be applied: " + s.zone.Err.Error())
-		s.zone.Err = nil
+	s.invalid = 0
+	if err := s.zone.TakeError(); err != nil {
+		sdk.Error("took some times for UTC, as time_zone could not be applied: " + err.Error())
 	}
 }

@@ -1,4 +1,5 @@
-package parsetime
+// Package zone turns wall-clock times into instants.
+package zone
 
 import (
 	"strconv"
@@ -6,8 +7,10 @@ import (
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
-// zone turns wall-clock times into instants. A guest has no zone database, so it has the agent render offsets, and keeps them.
-type zone struct {
+const secondsPerDay = 24 * 60 * 60
+
+// Zone is a time zone. A guest has no zone database, so it has the agent render offsets, and keeps them.
+type Zone struct {
 	renderer *sdk.Renderer
 	days     [256]day
 	probe    sdk.Batch
@@ -23,14 +26,15 @@ type day struct {
 	change        int64 // the first Unix second that has after
 }
 
-func newZone(name string) (*zone, error) {
+// New takes an IANA name, or "" for the agent's own zone.
+func New(name string) (*Zone, error) {
 	renderer, err := sdk.NewRenderer(sdk.Format{Template: "%z", TimeZone: name, NoNewline: true})
-	return &zone{renderer: renderer}, err
+	return &Zone{renderer: renderer}, err
 }
 
-// instant returns the Unix time at which the zone's clocks show wall, which is counted as if it were UTC.
+// Instant returns the Unix time at which the zone's clocks show wall, which is counted as if it were UTC.
 // A time that they show twice is the first; one that they skip is read as if they had not been changed yet.
-func (z *zone) instant(wall int64) int64 {
+func (z *Zone) Instant(wall int64) int64 {
 	number := wall / secondsPerDay
 	if wall%secondsPerDay < 0 {
 		number--
@@ -45,7 +49,7 @@ func (z *zone) instant(wall int64) int64 {
 	return wall - d.before
 }
 
-func (z *zone) survey(number int64) day {
+func (z *Zone) survey(number int64) day {
 	early, late := (number-1)*secondsPerDay, (number+2)*secondsPerDay // no offset reaches a day
 	before, after := z.offsetAt(early), z.offsetAt(late)
 	for before != after && late-early > 1 {
@@ -58,7 +62,7 @@ func (z *zone) survey(number int64) day {
 	return day{z.err == nil, number, before, after, late}
 }
 
-func (z *zone) offsetAt(seconds int64) int64 {
+func (z *Zone) offsetAt(seconds int64) int64 {
 	z.probe.Reset()
 	z.digits = strconv.AppendInt(z.digits[:0], 1000*seconds, 10)
 	z.probe.Add(nil).SetHeader("timestamp", z.digits)
@@ -67,13 +71,12 @@ func (z *zone) offsetAt(seconds int64) int64 {
 		z.err = err
 		return 0
 	}
-	var m moment
-	(&scanner{text: texts.Bytes()}).zone(&m)
-	return int64(m.offset)
+	hhmm, _ := strconv.ParseInt(string(texts.Bytes()), 10, 64) // the kernel wrote it
+	return hhmm/100*3600 + hhmm%100*60
 }
 
-// takeError reports whether any instant since the last call was wrong, because the kernel failed.
-func (z *zone) takeError() (err error) {
+// TakeError reports whether any instant since the last call was wrong, because the kernel failed.
+func (z *Zone) TakeError() (err error) {
 	err, z.err = z.err, nil
 	return err
 }
