@@ -1,4 +1,4 @@
-# Needs clang, lld and wasi-libc. The WASI SDK's clang works too, and so does: make WASM_CC='zig cc'
+# Needs clang, lld and wasi-libc, or Zig: make WASM_CC='zig cc'
 WASM_CC ?= clang
 
 __NAME__.wasm: $(wildcard *.c *.cpp *.h)
