@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -62,7 +63,7 @@ const numberKey = "number"
 
 // remembered reports whether a start after a crash could have anything to do to the file.
 func (o *output) remembered() bool {
-	return !o.stream && (o.exact || o.stem != "" || o.kind != plain)
+	return !o.stream && (o.exact || o.stem != "" || o.kind != layout.Plain)
 }
 
 func (s *sink) setCursor(tx *sdk.Transaction, outputs []*output, state func(*output) entry) error {
@@ -110,7 +111,7 @@ func (s *sink) saveCursor(outputs []*output) error {
 		return err
 	}
 	if s.number > 0 {
-		if err := tx.SetCursor(numberKey, strconv.AppendInt(nil, s.number, 10)); err != nil {
+		if err := tx.SetCursor(numberKey, strconv.AppendInt(nil, int64(s.number), 10)); err != nil {
 			return err
 		}
 	}
@@ -130,7 +131,8 @@ func (s *sink) recover() error {
 	if err != nil {
 		return err
 	}
-	s.number, _ = strconv.ParseInt(string(cursor[numberKey]), 10, 64)
+	number, _ := strconv.ParseInt(string(cursor[numberKey]), 10, 64)
+	s.number = layout.Numbers(number)
 	delete(cursor, numberKey)
 	for path, value := range cursor {
 		err := error(sdk.ErrDenied)

@@ -149,7 +149,7 @@ func (s *sink) tidy() error {
 		return nil
 	}
 	now := time.Now()
-	err := s.finishWhere(func(o *output) bool { return o.full || !now.Before(s.deadline(o)) })
+	err := s.finishWhere(func(o *output) bool { return o.Full || !now.Before(s.deadline(o)) })
 	if surplus := len(s.outputs) - s.MaxOpenFiles; err == nil && surplus > 0 {
 		slices.SortFunc(s.outputs, byUse)
 		oldestKept := s.outputs[surplus].used
@@ -173,18 +173,10 @@ func (s *sink) forgetFinished() {
 }
 
 func (s *sink) deadline(o *output) time.Time {
-	const never = 100 * 365 * 24 * time.Hour
-	if !s.rolls() {
-		return o.written.Add(appendIdle)
+	if !s.Rolls() {
+		return o.Written.Add(appendIdle)
 	}
-	deadline := o.begun.Add(never)
-	if s.RollInterval > 0 {
-		deadline = o.begun.Add(s.RollInterval)
-	}
-	if idle := o.written.Add(s.IdleTimeout); s.IdleTimeout > 0 && idle.Before(deadline) {
-		return idle
-	}
-	return deadline
+	return s.Deadline(&o.Gauge)
 }
 
 // patience returns how long a take may wait before some file is due.

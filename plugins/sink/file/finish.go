@@ -3,6 +3,7 @@ package file
 import (
 	"errors"
 
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -68,7 +69,7 @@ func (s *sink) release(o *output) {
 
 // complete renames a rolled file. It deletes an empty one, as it does an empty file that readers would take for damaged.
 func (s *sink) complete(e entry) error {
-	if e.stem == "" && (e.kind == plain || e.length > 0) {
+	if e.stem == "" && (e.kind == layout.Plain || e.length > 0) {
 		return nil
 	}
 	info, err := s.Path.Stat(e.name)
@@ -88,7 +89,7 @@ func (s *sink) complete(e entry) error {
 func (s *sink) rename(e entry) (err error) {
 	if e.final != e.name {
 		for err = s.Path.Rename(e.name, e.final); errors.Is(err, sdk.ErrExists); err = s.Path.Rename(e.name, e.final) {
-			e.final, _ = s.Path.Rolled(e.stem, s.nextNumber())
+			e.final, _ = s.Path.Rolled(e.stem, s.number.Next())
 		}
 	}
 	if err == nil {

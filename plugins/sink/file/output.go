@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -14,17 +15,15 @@ type output struct {
 	entry        // as committed
 	sealed entry // as of the last sync
 
-	bucket string   // what the path's template gave
-	file   sdk.File // closed while the handle is needed for another
-	size   int64    // with what is not yet committed
-	lead   []byte   // to be written before the first event
-	marker []byte   // of an Avro file
-	runs   []run    // of the batch at hand
+	bucket string       // what the path's template gave
+	file   sdk.File     // closed while the handle is needed for another
+	size   int64        // with what is not yet committed
+	lead   []byte       // to be written before the first event
+	marker []byte       // of an Avro file
+	runs   []layout.Run // of the batch at hand
 
-	events         int
-	text           sdk.Size
-	begun, written time.Time
-	used           uint64
+	layout.Gauge
+	used uint64
 
 	existed  bool // when the sink chose it
 	stream   bool // a device, which has no length
@@ -33,7 +32,6 @@ type output struct {
 	opened   bool // at some time
 	touched  bool
 	unsealed bool
-	full     bool
 	finished bool
 }
 
@@ -46,7 +44,7 @@ func (s *sink) outputFor(bucket string) (o *output, err error) {
 			return nil, err
 		}
 	}
-	if o == nil || o.full || o.finished {
+	if o == nil || o.Full || o.finished {
 		if o, err = s.newOutput(bucket, o != nil && o.foreign); err != nil {
 			return nil, err
 		}
@@ -91,8 +89,8 @@ func judge(err error) error {
 
 func (s *sink) newOutput(bucket string, foreign bool) (*output, error) {
 	now := time.Now()
-	o := &output{entry: entry{name: bucket, kind: s.framing.kind(), exact: s.exact()}, bucket: bucket, begun: now, written: now}
-	if s.rolls() {
+	o := &output{entry: entry{name: bucket, kind: s.layout.Kind, exact: s.exact()}, bucket: bucket, Gauge: layout.Gauge{Begun: now, Written: now}}
+	if s.Rolls() {
 		return o, s.nameRolled(o)
 	}
 	info, err := s.Path.Stat(bucket)
@@ -121,7 +119,7 @@ func (s *sink) inspect(o *output, foreign bool) error {
 	if o.ending, err = ending(file, o.length); err != nil || o.length == 0 {
 		return err
 	}
-	if err := s.framing.resume(o, file); err != nil {
+	if err := s.resume(o, file); err != nil {
 		return errors.New("cannot append to " + s.shown(o.name) + ": " + err.Error())
 	}
 	return nil
@@ -129,7 +127,7 @@ func (s *sink) inspect(o *output, foreign bool) error {
 
 func (s *sink) nameRolled(o *output) error {
 	for o.stem = o.bucket; ; {
-		o.final, o.name = s.Path.Rolled(o.stem, s.nextNumber())
+		o.final, o.name = s.Path.Rolled(o.stem, s.number.Next())
 		_, err := s.Path.Stat(o.name)
 		if errors.Is(err, sdk.ErrNotFound) {
 			if _, err = s.Path.Stat(o.final); errors.Is(err, sdk.ErrNotFound) {
@@ -140,12 +138,6 @@ func (s *sink) nameRolled(o *output) error {
 			return judge(err)
 		}
 	}
-}
-
-// nextNumber goes by the clock, so that names sort by age and do not come back when older files are taken away.
-func (s *sink) nextNumber() int64 {
-	s.number = max(s.number+1, time.Now().UnixMilli())
-	return s.number
 }
 
 func (s *sink) ensureOpen(o *output) error {
@@ -160,7 +152,7 @@ func (s *sink) ensureOpen(o *output) error {
 		s.close(oldest)
 	}
 	open := s.Path.OpenAppend
-	if !o.existed && !o.opened && s.rolls() {
+	if !o.existed && !o.opened && s.Rolls() {
 		open = s.Path.Create
 	}
 	file, err := open(o.name)
@@ -189,14 +181,14 @@ func (s *sink) adopt(o *output) error {
 	if known := o.existed || o.opened; known && info.Inode != o.inode || !known && info.Size > 0 {
 		return errors.New(s.shown(o.name) + " was replaced just as the sink opened it")
 	}
-	if !o.opened && !o.existed && !s.rolls() {
+	if !o.opened && !o.existed && !s.Rolls() {
 		writers, err := o.file.Writers()
 		if o.foreign = writers.Shared; err != nil {
 			return err
 		}
 	}
 	o.inode, o.opened = info.Inode, true
-	if s.exact() || o.kind != plain {
+	if s.exact() || o.kind != layout.Plain {
 		return o.file.Track()
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/avro"
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -33,7 +34,7 @@ func wholeUntil(kind string, file sdk.File, from, size int64) (_ int64, err erro
 }
 
 func walkUnits(kind string, at, size int64, read peek) int64 {
-	for kind != plain && at < size {
+	for kind != layout.Plain && at < size {
 		end := unitEnd(kind, at, read)
 		if end == strange {
 			break
@@ -50,12 +51,12 @@ func unitEnd(kind string, at int64, read peek) int64 {
 	switch head := read(at); {
 	case len(bytes.TrimLeft(head, "\x00")) == 0: // some file systems show zeros for what a power cut kept from the disk
 		return torn
-	case kind == gzipKind:
+	case kind == layout.Gzip:
 		return gzipEnd(at, head)
-	case kind == zstdKind:
+	case kind == layout.Zstd:
 		return zstdEnd(at, head, read)
 	case at == 0:
-		header := avro.AppendHeader(nil, strings.TrimPrefix(kind, avroPrefix))
+		header := avro.AppendHeader(nil, strings.TrimPrefix(kind, layout.AvroPrefix))
 		if !couldStart(head, string(header)) {
 			return strange
 		}
@@ -73,27 +74,27 @@ func couldStart(head []byte, prefix string) bool {
 
 func gzipEnd(at int64, head []byte) int64 {
 	switch {
-	case !couldStart(head, gzipHeader):
+	case !couldStart(head, layout.GzipHeader):
 		return strange
-	case len(head) < len(gzipHeader)+4:
+	case len(head) < len(layout.GzipHeader)+4:
 		return torn
 	}
-	return at + max(int64(binary.LittleEndian.Uint32(head[len(gzipHeader):])), int64(len(gzipHeader)))
+	return at + max(int64(binary.LittleEndian.Uint32(head[len(layout.GzipHeader):])), int64(len(layout.GzipHeader)))
 }
 
 // zstdEnd follows the headers of a frame and its blocks: RFC 8878, section 3.1.1.
 func zstdEnd(at int64, head []byte, read peek) int64 {
 	const blockHeader, repeatedByte = 3, 1
 	switch {
-	case !couldStart(head, zstdMagic):
+	case !couldStart(head, layout.ZstdMagic):
 		return strange
-	case len(head) <= len(zstdMagic):
+	case len(head) <= len(layout.ZstdMagic):
 		return torn
 	}
-	flags := int64(head[len(zstdMagic)])
+	flags := int64(head[len(layout.ZstdMagic)])
 	singleSegment, checksum := flags>>5&1, flags>>2&1
 	window, dictionary, contentSize := 1-singleSegment, [...]int64{0, 1, 2, 4}[flags&3], [...]int64{singleSegment, 2, 4, 8}[flags>>6]
-	at += int64(len(zstdMagic)) + 1 + window + dictionary + contentSize
+	at += int64(len(layout.ZstdMagic)) + 1 + window + dictionary + contentSize
 	for last := false; !last; {
 		if head = read(at); len(head) < blockHeader {
 			return torn

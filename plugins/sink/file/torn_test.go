@@ -10,12 +10,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/avro"
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
 )
 
 // sampleUnits has a file of each kind, in the pieces after which it is whole.
 func sampleUnits(t testing.TB) map[string][][]byte {
 	marker := []byte("sixteen bytes...")
-	units := map[string][][]byte{avroPrefix + "null": {append(avro.AppendHeader(nil, "null"), marker...)}}
+	units := map[string][][]byte{layout.AvroPrefix + "null": {append(avro.AppendHeader(nil, "null"), marker...)}}
 	for _, text := range []string{"a\n", strings.Repeat("x", 300_000), strings.Repeat("a longer line\n", 30)} {
 		var member, frame bytes.Buffer
 		gzipper := gzip.NewWriter(&member)
@@ -25,9 +26,9 @@ func sampleUnits(t testing.TB) map[string][][]byte {
 		if gzipper.Close() != nil || zstder.Close() != nil {
 			t.Fatal("cannot compress")
 		}
-		units[gzipKind] = append(units[gzipKind], appendSized(nil, member.Bytes()))
-		units[zstdKind] = append(units[zstdKind], frame.Bytes())
-		units[avroPrefix+"null"] = append(units[avroPrefix+"null"], avro.AppendBlock(nil, 1, []byte(text[:min(len(text), 200)]), marker))
+		units[layout.Gzip] = append(units[layout.Gzip], layout.AppendSized(nil, member.Bytes()))
+		units[layout.Zstd] = append(units[layout.Zstd], frame.Bytes())
+		units[layout.AvroPrefix+"null"] = append(units[layout.AvroPrefix+"null"], avro.AppendBlock(nil, 1, []byte(text[:min(len(text), 200)]), marker))
 	}
 	return units
 }

@@ -3,22 +3,15 @@ package file
 import (
 	"errors"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
-	sdk "github.com/flumewasm/flumewasm/sdk/go"
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
 )
-
-// texts holds each event of a batch as it will be written.
-type texts interface{ Range(from, to int) []byte }
-
-// run is a range of a batch's events.
-type run struct{ from, to int }
 
 // writeBatch assigns the events to files, commits the names of new files, and writes each file once.
 func (s *sink) writeBatch() error {
-	encoded, err := s.encode()
+	encoded, err := s.layout.Encode(&s.batch)
 	if err != nil {
 		return err
 	}
@@ -34,49 +27,25 @@ func (s *sink) writeBatch() error {
 		if err := s.write(o, encoded); err != nil {
 			return err
 		}
-		o.runs, o.written = o.runs[:0], now
+		o.runs, o.Written = o.runs[:0], now
 	}
 	return nil
 }
 
-func (s *sink) encode() (texts, error) {
-	if s.renderer != nil {
-		return s.renderer.Render(&s.batch)
-	}
-	s.records.Encode(&s.batch)
-	return &s.records, nil
-}
-
-func (s *sink) plan(encoded texts) error {
-	if s.paths.Constant() && s.constant != "" {
-		var o *output
-		return s.place(&o, []byte(s.constant), encoded, run{0, s.batch.Len()})
-	}
-	groups, err := s.paths.Group(&s.batch)
-	if err != nil {
-		return err
-	}
-	s.buckets = append(s.buckets[:0], make([]*output, groups.Names.Len())...)
-	if len(s.buckets) == 1 {
-		s.constant = string(groups.Names.At(0))
-		return s.place(&s.buckets[0], groups.Names.At(0), encoded, run{0, s.batch.Len()})
-	}
-	for from, to := 0, 0; from < s.batch.Len(); from = to {
-		group := groups.Of(from)
-		for to++; to < s.batch.Len() && groups.Of(to) == group; {
-			to++
+func (s *sink) plan(encoded layout.Texts) error {
+	s.buckets = s.buckets[:0]
+	return s.layout.Sort(&s.batch, func(bucket int, path []byte, r layout.Run) error {
+		if bucket == len(s.buckets) {
+			s.buckets = append(s.buckets, nil)
 		}
-		if err := s.place(&s.buckets[group], groups.Names.At(group), encoded, run{from, to}); err != nil {
-			return err
-		}
-	}
-	return nil
+		return s.place(&s.buckets[bucket], path, encoded, r)
+	})
 }
 
 // place gives a run of one bucket's events to its file, or spreads it over several. known caches that file.
-func (s *sink) place(known **output, bucket []byte, encoded texts, r run) error {
-	for r.from < r.to {
-		if *known == nil || (*known).full {
+func (s *sink) place(known **output, bucket []byte, encoded layout.Texts, r layout.Run) error {
+	for r.From < r.To {
+		if *known == nil || (*known).Full {
 			o, err := s.outputFor(string(bucket))
 			if err != nil {
 				return s.refuse(err, r)
@@ -84,49 +53,28 @@ func (s *sink) place(known **output, bucket []byte, encoded texts, r run) error 
 			*known = o
 		}
 		o := *known
-		end := s.fit(o, encoded, r)
-		if end > r.from {
+		end := s.Fit(&o.Gauge, encoded, r)
+		if end > r.From {
 			if len(o.runs) == 0 {
 				s.planned = append(s.planned, o)
 			}
-			o.runs = append(o.runs, run{r.from, end})
+			o.runs = append(o.runs, layout.Run{From: r.From, To: end})
 		}
-		r.from = end
+		r.From = end
 	}
 	return nil
-}
-
-// fit returns the end of the part of r that o has room for, and counts it. An empty file has room for any one event.
-func (s *sink) fit(o *output, encoded texts, r run) (end int) {
-	if s.RollCount == 0 && s.RollSize == 0 {
-		return r.to
-	}
-	count := r.to - r.from
-	if s.RollCount > 0 {
-		count = min(count, s.RollCount-o.events)
-	}
-	size := func(count int) sdk.Size { return sdk.Size(len(encoded.Range(r.from, r.from+count))) }
-	if s.RollSize > 0 && o.text+size(count) > s.RollSize {
-		count = sort.Search(count, func(n int) bool { return o.text+size(n+1) > s.RollSize })
-		if o.full = true; o.events == 0 {
-			count = max(count, 1)
-		}
-	}
-	o.events, o.text = o.events+count, o.text+size(count)
-	o.full = o.full || s.RollCount > 0 && o.events == s.RollCount || s.RollSize > 0 && o.text >= s.RollSize
-	return r.from + count
 }
 
 // hopeless marks the error of a name that can never be written, however long the sink waits.
 type hopeless struct{ error }
 
 // refuse rejects events whose own headers led to a hopeless name. Any other error holds them in the channel.
-func (s *sink) refuse(err error, runs ...run) error {
+func (s *sink) refuse(err error, runs ...layout.Run) error {
 	if _, ok := errors.AsType[hopeless](err); !ok || !s.namedByEvents() {
 		return err
 	}
 	for _, r := range runs {
-		for i := r.from; i < r.to; i++ {
+		for i := r.From; i < r.To; i++ {
 			s.batch.Event(i).Reject(err.Error())
 		}
 	}
@@ -137,7 +85,7 @@ func (s *sink) namedByEvents() bool {
 	return strings.Contains(strings.ReplaceAll(s.Path.Pattern(), "{{", ""), "{")
 }
 
-func (s *sink) write(o *output, encoded texts) error {
+func (s *sink) write(o *output, encoded layout.Texts) error {
 	if err := s.ensureOpen(o); err != nil {
 		if o.made {
 			return err
@@ -145,15 +93,15 @@ func (s *sink) write(o *output, encoded texts) error {
 		s.release(o)
 		return s.refuse(err, o.runs...)
 	}
-	data, events := encoded.Range(o.runs[0].from, o.runs[0].to), o.runs[0].to-o.runs[0].from
+	data, events := encoded.Range(o.runs[0].From, o.runs[0].To), o.runs[0].To-o.runs[0].From
 	if len(o.runs) > 1 {
 		s.scratch, events = s.scratch[:0], 0
 		for _, r := range o.runs {
-			s.scratch, events = append(s.scratch, encoded.Range(r.from, r.to)...), events+r.to-r.from
+			s.scratch, events = append(s.scratch, encoded.Range(r.From, r.To)...), events+r.To-r.From
 		}
 		data = s.scratch
 	}
-	data, err := s.framing.frame(o, data, events)
+	data, err := s.layout.Frame(&o.marker, data, events)
 	if err != nil {
 		return err
 	}
