@@ -71,6 +71,11 @@ func stopAll[R runner](ctx context.Context, running map[string]R, names []string
 
 // drain waits until no sink has anything left to take from the channels. A zero deadline is none.
 func (a *Agent) drain(ctx context.Context, deadline time.Time, channels []*config.Channel) {
+	for _, declared := range channels {
+		c := a.env.Channel(declared.Name)
+		c.Draining.Store(true)
+		defer c.Draining.Store(false)
+	}
 	pending := func(declared *config.Channel) bool {
 		c := a.env.Channel(declared.Name)
 		stats := c.Stats()

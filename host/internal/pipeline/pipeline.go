@@ -45,6 +45,8 @@ type Channel struct {
 	channel.Channel
 	Name    string
 	Traffic *stats.Channel
+	// Draining is set while the agent waits for the channel to empty, so that no sink holds events in the hope of more.
+	Draining atomic.Bool
 
 	id    string
 	taps  *tap.Hub

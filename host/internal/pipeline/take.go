@@ -60,7 +60,7 @@ func (t *takeTransaction) Take(maxEvents int, wait time.Duration) (*abi.Batch, e
 		t.countMiss(err)
 		// A channel may cut a wait short, and then the runner must pause instead.
 		t.waited = t.waited || time.Since(began) > time.Millisecond
-		if err == nil && t.stopping.Err() != nil {
+		if err == nil && (t.stopping.Err() != nil || t.events > 0 && t.sink.channel.Draining.Load()) {
 			return nil, errStopping
 		}
 		return nil, t.sink.channel.status(err)
