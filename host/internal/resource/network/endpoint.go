@@ -21,7 +21,8 @@ func endpointOptions(option *abi.Option) []abi.Option {
 	}
 	options := append(spoken.options(), abi.Option{Name: "timeout", Type: abi.TypeDuration, Default: "30s", Min: "1ms", Help: help})
 	if spoken.any("http") {
-		options = append(options, credential.AuthOption())
+		options = append(options, credential.AuthOption(), abi.Option{Name: "redirect_origins", Type: abi.TypeString, Shape: abi.List,
+			Help: `Other servers to which a redirect may lead, such as "http://node1.example.com:9864". The path must stay below that of the URL.`})
 	}
 	if spoken.any("tcp", "http") {
 		options = append(options, credential.ClientTLSOption())
@@ -44,7 +45,7 @@ func newEndpoint(env *resource.Environment, request resource.Request) (resource.
 	}
 	timeout := time.Duration(request.Settings.Int("timeout"))
 	if protocol == "http" {
-		return newHTTPEndpoint(request.Value, secure, auth, timeout)
+		return newHTTPEndpoint(request, secure, auth, timeout)
 	}
 	if auth != nil {
 		return nil, errors.New("auth: only the protocol http carries an auth block")
@@ -63,24 +64,32 @@ func newEndpoint(env *resource.Environment, request resource.Request) (resource.
 	}, nil
 }
 
-func newHTTPEndpoint(url string, secure *credential.TLS, auth *credential.Auth, timeout time.Duration) (resource.Grant, error) {
-	prefix, err := web.ParsePrefix(url)
+func newHTTPEndpoint(request resource.Request, secure *credential.TLS, auth *credential.Auth, timeout time.Duration) (resource.Grant, error) {
+	prefix, err := web.ParsePrefix(request.Value)
 	if err != nil {
 		return nil, err
 	}
 	if secure != nil && !prefix.Secure() {
 		return nil, errors.New("tls: the URL starts with http://, so nothing would be encrypted; write https://")
 	}
+	client := &web.Client{Prefix: prefix, Auth: auth, Timeout: timeout}
+	for key, text := range request.Settings.All() {
+		if string(key) != "redirect_origins" {
+			continue
+		}
+		origin, err := web.ParseOrigin(string(text))
+		if err != nil {
+			return nil, fmt.Errorf("redirect_origins: number %d: %w", len(client.Redirects)+1, err)
+		}
+		client.Redirects = append(client.Redirects, origin)
+	}
 	g := &grant{
-		transport: &web.Client{Prefix: prefix, Auth: auth, Timeout: timeout},
+		transport: client,
 		info:      describe("http", prefix.String(), prefix.Secure()),
 		loadTLS:   secure.Client,
 	}
 	if auth != nil {
-		g.check = func() error {
-			_, _, err := auth.Value()
-			return err
-		}
+		g.check = auth.Check
 	}
 	return g, nil
 }

@@ -53,6 +53,10 @@ func (r *rig) configure(kind abi.Type, protocol, value string, given settings) (
 		if block, ok := setting.(abi.Pairs); ok {
 			request.Settings = request.Settings.Add(name, block)
 		}
+		list, _ := setting.([]string)
+		for _, text := range list {
+			request.Settings = request.Settings.AddString(name, text)
+		}
 	}
 	for _, o := range k.Options(request.Option) {
 		if text, ok := given[o.Name].(string); ok {

@@ -21,8 +21,7 @@ import (
 const (
 	maxResponseSize = 32 << 20
 	maxHeldSize     = 256 << 20 // of the bodies of one instance's open exchanges
-	maxRedirects    = 5
-	minMaskedSize   = 8 // masking a shorter secret would mostly hit innocent text
+	minMaskedSize   = 8         // masking a shorter secret would mostly hit innocent text
 )
 
 // TRACE would echo the credential, and CONNECT would leave the grant.
@@ -30,28 +29,20 @@ var methods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}
 
 // Client sends a guest's requests to one URL prefix.
 type Client struct {
-	Prefix  Prefix
-	Auth    *credential.Auth // may be nil
-	Timeout time.Duration
+	Prefix    Prefix
+	Auth      *credential.Auth // may be nil
+	Timeout   time.Duration
+	Redirects []Origin // where else a redirect may lead
 
-	http http.Client
+	transport *http.Transport
 }
 
 // Start sets the TLS config, which may be nil.
 func (c *Client) Start(config *tls.Config) error {
-	c.http.CheckRedirect = c.checkRedirect
-	c.http.Transport = &http.Transport{
+	c.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
 		IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 4 * maxHeaderSize,
 		HTTP2: &http.HTTP2Config{SendPingTimeout: c.Timeout}, // or a dead connection would be reused for ever
-	}
-	return nil
-}
-
-// checkRedirect also refuses to turn a POST into a GET, whose 200 would pass for a delivery.
-func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
-	if len(via) > maxRedirects || next.Method != via[0].Method || !c.Prefix.covers(next.URL) {
-		return http.ErrUseLastResponse
 	}
 	return nil
 }
@@ -61,8 +52,8 @@ func (c *Client) Attach(func()) resource.Resource { return &session{client: c} }
 
 // Close drops the idle connections.
 func (c *Client) Close() error {
-	if c.http.Transport != nil {
-		c.http.CloseIdleConnections()
+	if c.transport != nil {
+		c.transport.CloseIdleConnections()
 	}
 	return nil
 }
@@ -87,10 +78,12 @@ func (s *session) Open(_ context.Context, args abi.Pairs) (resource.Resource, er
 	if err != nil {
 		return nil, err
 	}
-	if auth := s.client.Auth; auth != nil && header[auth.Header] != nil {
-		return nil, resource.Errorf(abi.Denied, "the auth block already sets the HTTP header %s", auth.Header)
+	for _, name := range s.client.Auth.Headers() {
+		if header[name] != nil {
+			return nil, resource.Errorf(abi.Denied, "the auth block keeps the HTTP header %s to itself", name)
+		}
 	}
-	return &exchange{session: s, method: method, target: target, header: header}, nil
+	return &exchange{session: s, method: method, target: target, header: header, twoStep: args.Bool("two_step")}, nil
 }
 
 // exchange is a request until it is sent, and then its response.
@@ -99,6 +92,7 @@ type exchange struct {
 	method  string
 	target  *url.URL
 	header  http.Header
+	twoStep bool // the body goes only where the first answer redirects it
 	body    []byte
 	read    int
 	sent    bool
@@ -152,32 +146,18 @@ func (e *exchange) Control(ctx context.Context, op string, _ abi.Pairs) (abi.Pai
 }
 
 func (e *exchange) send(ctx context.Context) (abi.Pairs, error) {
-	client, hidden := e.session.client, []string{"Set-Cookie", "Authorization"}
-	request, err := http.NewRequestWithContext(ctx, e.method, e.target.String(), bytes.NewReader(e.body))
-	if e.setBody(nil); err != nil {
-		return nil, err
-	}
-	request.Header = e.header
-	if request.Header["User-Agent"] == nil {
-		request.Header.Set("User-Agent", "flumewasm")
-	}
-	secrets := []string{client.Prefix.base.RawQuery}
-	for _, values := range client.Prefix.base.Query() {
-		secrets = append(secrets, values...)
-	}
-	if client.Auth != nil {
-		value, forms, err := client.Auth.Value()
-		if err != nil {
-			return nil, err
-		}
-		request.Header.Set(client.Auth.Header, value)
-		hidden, secrets = append(hidden, client.Auth.Header), append(secrets, forms...)
-	}
-	response, err := client.http.Do(request)
+	client, content := e.session.client, e.body
+	e.setBody(nil)
+	response, secrets, err := e.follow(ctx, content)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
+	secrets = append(secrets, client.Prefix.base.RawQuery)
+	for _, values := range client.Prefix.base.Query() {
+		secrets = append(secrets, values...)
+	}
+	hidden := append(client.Auth.Headers(), "Set-Cookie", "Authorization")
 	limit := max(min(maxResponseSize, maxHeldSize-e.session.held), 0)
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
 	truncated := err != nil || len(body) > limit // the status stands, whatever became of the body
@@ -208,8 +188,8 @@ func (c *Client) failure(err error) error {
 		err = withURL.Err // the URL's query may hold a secret
 	}
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, abi.Invalid):
+		return err
 	case errors.Is(err, context.DeadlineExceeded):
 		return resource.Errorf(abi.TimedOut, "%s did not answer within %s", c.Prefix, c.Timeout)
 	}

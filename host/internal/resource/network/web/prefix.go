@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/flumewasm/flumewasm/abi"
@@ -77,11 +78,19 @@ func (p Prefix) checkQuery(query string) error {
 	return nil
 }
 
-// covers reports whether a redirect's target lies within the grant.
-func (p Prefix) covers(target *url.URL) bool {
-	stem, path := strings.TrimSuffix(p.base.EscapedPath(), "/"), target.EscapedPath()
-	return target.Scheme == p.base.Scheme && strings.EqualFold(target.Host, p.base.Host) && target.User == nil &&
-		(path == stem || strings.HasPrefix(path, stem+"/")) && !climbs(path)
+// coversPath reports whether a redirect's target lies within the grant, if its origin is allowed.
+func (p Prefix) coversPath(target *url.URL) bool {
+	stem, path := segments(strings.TrimSuffix(p.base.EscapedPath(), "/")), segments(target.EscapedPath())
+	return target.User == nil && slices.Equal(path[:min(len(stem), len(path))], stem) && !climbs(target.EscapedPath())
+}
+
+// segments decodes each, as a server that redirects encodes a path in its own way.
+func segments(escapedPath string) []string {
+	parts := strings.Split(escapedPath, "/")
+	for i, part := range parts {
+		parts[i], _ = url.PathUnescape(part) // EscapedPath is always well formed
+	}
+	return parts
 }
 
 var dotsAndSlashes = strings.NewReplacer("%25", "%", "%2e", ".", "%2f", "/", "%5c", "/", `\`, "/", "%3b", ";", "%00", ";")

@@ -1,0 +1,95 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/resource"
+)
+
+const maxRedirects = 5
+
+// Origin is a scheme, host and port, in the one form that all its spellings share.
+type Origin string
+
+func originOf(u *url.URL) Origin {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return Origin(u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port))
+}
+
+// ParseOrigin checks an origin from the config.
+func ParseOrigin(text string) (Origin, error) {
+	p, err := ParsePrefix(text)
+	if err != nil || strings.Trim(p.base.Path, "/") != "" || p.base.RawQuery != "" || strings.Contains(p.base.Host, "*") {
+		return "", errors.New(`write just a scheme, host and port, such as "http://node1.example.com:9864"`)
+	}
+	return originOf(&p.base), nil
+}
+
+// follow sends a request and those that it is redirected to. It also returns the secrets that were sent.
+func (e *exchange) follow(ctx context.Context, body []byte) (response *http.Response, secrets []string, err error) {
+	client, target := e.session.client, e.target
+	for hop := 0; ; hop++ {
+		withheld, content := e.twoStep && hop == 0, body
+		if withheld {
+			content = nil
+		}
+		request, forms, err := e.request(ctx, target, content)
+		if err != nil {
+			return nil, nil, err
+		}
+		secrets = append(secrets, forms...)
+		if response, err = client.transport.RoundTrip(request); err != nil {
+			if hop > 0 {
+				err = fmt.Errorf("after a redirect to %s: %w", originOf(target), err)
+			}
+			return nil, nil, err
+		}
+		if withheld && response.StatusCode/100 == 2 {
+			response.Body.Close()
+			return nil, nil, resource.Errorf(abi.Invalid, "%s answered %d where a redirect was due, so the body was not sent", client.Prefix, response.StatusCode)
+		}
+		if target = client.redirectOf(response); target == nil || hop == maxRedirects {
+			return response, secrets, nil
+		}
+		response.Body.Close()
+	}
+}
+
+func (e *exchange) request(ctx context.Context, target *url.URL, body []byte) (request *http.Request, secrets []string, err error) {
+	if request, err = http.NewRequestWithContext(ctx, e.method, target.String(), bytes.NewReader(body)); err != nil {
+		return nil, nil, err
+	}
+	if request.Header = e.header.Clone(); request.Header["User-Agent"] == nil {
+		request.Header.Set("User-Agent", "flumewasm")
+	}
+	if c := e.session.client; c.Auth != nil && (c.Auth.Signs() || originOf(target) == originOf(&c.Prefix.base)) {
+		secrets, err = c.Auth.Apply(request, body)
+	}
+	return request, secrets, err
+}
+
+// redirectOf returns where to go next, or nil. It refuses to turn a POST into a GET, whose 200 would pass for a delivery.
+func (c *Client) redirectOf(response *http.Response) *url.URL {
+	status, method := response.StatusCode, response.Request.Method
+	if keepsMethod := status == 307 || status == 308 || status >= 301 && status <= 303 && (method == "GET" || method == "HEAD"); !keepsMethod {
+		return nil
+	}
+	target, err := response.Location()
+	if err != nil || !c.Prefix.coversPath(target) {
+		return nil
+	}
+	if origin := originOf(target); origin != originOf(&c.Prefix.base) && !slices.Contains(c.Redirects, origin) {
+		return nil
+	}
+	return target
+}
