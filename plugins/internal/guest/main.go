@@ -29,6 +29,7 @@ import (
 	_ "github.com/flumewasm/flumewasm/plugins/sink/loki"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/null"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/otlp"
+	_ "github.com/flumewasm/flumewasm/plugins/sink/s3"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/syslog"
 	_ "github.com/flumewasm/flumewasm/plugins/source/avro"
 	_ "github.com/flumewasm/flumewasm/plugins/source/exec"

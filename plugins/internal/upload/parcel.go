@@ -1,0 +1,55 @@
+package upload
+
+import (
+	"bytes"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/layout"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// unitSize is enough to compress well, however small the takes were.
+const unitSize = 1 << 20
+
+// Parcel is what one request adds to a file: whole gzip members, zstd frames or Avro blocks.
+type Parcel struct {
+	Size int64 // of the units
+
+	units   [][]byte
+	pending []byte
+	events  int    // in pending
+	marker  []byte // of an Avro file
+}
+
+// Add copies a run of events.
+func (p *Parcel) Add(l *layout.Layout, encoded layout.Texts, r layout.Run) error {
+	p.pending, p.events = append(p.pending, encoded.Range(r.From, r.To)...), p.events+r.To-r.From
+	if len(p.pending) < unitSize {
+		return nil
+	}
+	return p.Seal(l)
+}
+
+// Seal makes a unit of the events that are in none yet.
+func (p *Parcel) Seal(l *layout.Layout) error {
+	if p.events == 0 {
+		return nil
+	}
+	unit, err := l.Frame(&p.marker, p.pending, p.events)
+	p.units, p.Size = append(p.units, bytes.Clone(unit)), p.Size+int64(len(unit))
+	p.pending, p.events = p.pending[:0], 0
+	return err
+}
+
+// Send sends the units as a request's body, and closes the request.
+func (p *Parcel) Send(request sdk.Exchange) (*sdk.Response, error) {
+	defer request.Close()
+	for _, unit := range p.units {
+		if _, err := request.Write(unit); err != nil {
+			return nil, err
+		}
+	}
+	return request.Send()
+}
+
+// Next empties the parcel, for more of the same file.
+func (p *Parcel) Next() { *p = Parcel{marker: p.marker} }

@@ -1,0 +1,95 @@
+package s3
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
+	"github.com/flumewasm/flumewasm/plugins/internal/upload"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+// A few quick repeats spare a transaction's other objects from being sent again. After them the agent backs off.
+const (
+	maxRetries = 3
+	retryWait  = 100 * time.Millisecond
+)
+
+// storeAll starts with the largest object, so that a server's limit on size shows before anything is stored.
+func (s *sink) storeAll() error {
+	objects := slices.Collect(maps.Values(s.objects))
+	for _, o := range objects {
+		if err := o.Seal(s.layout); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(objects, func(a, b *object) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.first, b.first)) })
+	for _, o := range objects {
+		if err := s.store(o); err != nil {
+			return err
+		}
+		sdk.Count("objects_stored", 1)
+	}
+	return nil
+}
+
+func (s *sink) store(o *object) error {
+	for retries, ceiling := 0, retryWait; ; retries, ceiling = retries+1, 2*ceiling {
+		passing, err := s.put(o)
+		if !passing || retries == maxRetries || sdk.Sleep(ceiling-rand.N(ceiling/2)) != nil {
+			return err
+		}
+		sdk.Count("retries", 1)
+	}
+}
+
+// put reports with an error whether the same request may soon succeed.
+func (s *sink) put(o *object) (passing bool, err error) {
+	request, err := s.URL.NewExchange(sdk.Call{Method: "PUT", Path: "/" + upload.Escape(s.keyOf(o)), Headers: s.headers})
+	if err != nil {
+		return false, err
+	}
+	r, err := o.Send(request)
+	if errors.Is(err, sdk.ErrTimedOut) {
+		return false, errors.New(err.Error() + "; if the link is slow, raise timeout or lower roll_size")
+	}
+	if err != nil {
+		return errors.Is(err, sdk.ErrClosed), err
+	}
+	return s.judge(r)
+}
+
+// judge goes by S3's error codes, since it answers 400 to a stalled upload and an expired token as well as to a bad request.
+func (s *sink) judge(r *sdk.Response) (passing bool, err error) {
+	code, words := element(r.Body, "Code"), r.Body
+	if code != "" {
+		words = []byte(code + ": " + element(r.Body, "Message"))
+	}
+	text := post.Answered(&s.URL, r.Status, words)
+	switch {
+	case r.Status == 200 && r.Headers.Text("etag") != "" && code == "":
+		return false, nil
+	case r.Status/100 == 2:
+		return false, errors.New(text + ", which is not how S3 confirms an object: check the url")
+	case r.Status/100 == 3:
+		return false, errors.New(text + "; the bucket is at " + cmp.Or(element(r.Body, "Endpoint"), "another address") + ": correct the url and the region")
+	case r.Status == 413, code == "EntityTooLarge", code == "KeyTooLongError":
+		return false, upload.TooLarge(text)
+	}
+	passing = r.Status >= 500 && r.Status != 501 || r.Status == 408 || r.Status == 409 || r.Status == 429 ||
+		code == "RequestTimeout" || code == "IncompleteBody" || code == "BadDigest" || code == "XAmzContentSHA256Mismatch"
+	return passing, errors.New(text)
+}
+
+// element returns the text of the first XML element of that name, as it is written.
+func element(document []byte, name string) string {
+	const enough = 4096
+	_, rest, _ := strings.Cut(string(document[:min(len(document), enough)]), "<"+name+">")
+	text, _, _ := strings.Cut(rest, "<")
+	return text
+}

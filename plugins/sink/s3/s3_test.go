@@ -1,0 +1,101 @@
+package s3
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flumewasm/flumewasm/abi"
+	. "github.com/flumewasm/flumewasm/plugins/internal/post/posttest" //nolint:staticcheck
+	"github.com/flumewasm/flumewasm/sdk/go/sdktest"
+)
+
+var stored = Answer{Status: 200, Headers: abi.Pairs(nil).AddString("etag", `"1"`)}
+
+func refusal(status int, code string) Answer {
+	return Answer{Status: status, Body: "<Error><Code>" + code + "</Code><Message>Why.</Message><Endpoint>elsewhere.test</Endpoint></Error>"}
+}
+
+func unmarked(r Request) string {
+	path, _ := url.PathUnescape(r.Path)
+	return regexp.MustCompile(`-[0-9a-f]{16}-[0-9a-f]{16}`).ReplaceAllString(path, "-*")
+}
+
+func TestHeadersStayWithinOnePartOfAKey(t *testing.T) {
+	s := NewSink(t, "s3", sdktest.Options{"key": "dt=1/{host}/x.log.gz"}, Script(stored))
+	Same(t, s.Run(Event("a", "host", "../../é ?#"), Event("b", "host", "web"), Event("c", "host", "../../é ?#"), Event("")), nil)
+	got := map[string]string{}
+	for _, r := range s.Requests {
+		got[unmarked(r)] = r.Body
+	}
+	Same(t, got, map[string]string{"/dt=1/!2E.!2F..!2Fé!20!3F!23/x-*.log.gz": "a\nc\n", "/dt=1/web/x-*.log.gz": "b\n", "/dt=1/_missing/x-*.log.gz": "\n"})
+}
+
+func TestKeysDifferUnlessTheEventsAreTheSame(t *testing.T) {
+	keys := func(channel string, events ...sdktest.Event) string {
+		s := NewSink(t, "s3", sdktest.Options{"key": "{k}", "@channel_id": channel}, Script(stored))
+		Same(t, s.Run(events...), nil)
+		return s.Requests[0].Path // of the largest
+	}
+	a, b, other := Event("same", "k", "x"), Event("else", "k", "x"), Event("", "k", "y")
+	Same(t, keys("one", a, a, other), keys("one", a, a, other))
+	all := []string{keys("one", a, a, other), keys("two", a, a, other), keys("one", a, other, a), keys("one", a, b, other), keys("one", a, a, a)}
+	Same(t, len(slices.Compact(slices.Sorted(slices.Values(all)))), len(all))
+}
+
+func TestARetryOverwritesThoughMoreHasCome(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		s := NewSink(t, "s3", sdktest.Options{"key": "x", "@durable": crash}, Script(refusal(403, "ExpiredToken"), stored))
+		Fails(t, s.Run(Event("a"), Event("b")), "answered 403: ExpiredToken: Why.")
+		if crash {
+			s.Restart()
+		}
+		Same(t, s.Run(Event("c")), nil)
+		Same(t, s.Bodies(), []string{"a\nb\n", "a\nb\n", "c\n"})
+		Same(t, s.Requests[1].Path, s.Requests[0].Path)
+	}
+}
+
+func TestWhatEachAnswerLeadsTo(t *testing.T) {
+	for want, c := range map[string]struct {
+		answer   Answer
+		requests int
+	}{
+		"SlowDown":                 {refusal(503, "SlowDown"), 4},
+		"RequestTimeout":           {refusal(400, "RequestTimeout"), 4},
+		"OperationAborted":         {refusal(409, "OperationAborted"), 4},
+		"closed":                   {Answer{}, 4},
+		"InvalidArgument":          {refusal(400, "InvalidArgument"), 1},
+		"NoSuchBucket":             {refusal(404, "NoSuchBucket"), 1},
+		"bucket is at elsewhere.":  {refusal(301, "PermanentRedirect"), 1},
+		"not how S3 confirms an o": {Answer{Status: 200, Body: "<html>"}, 1},
+	} {
+		s := NewSink(t, "s3", sdktest.Options{"key": "x"}, Script(c.answer))
+		Fails(t, s.Run(Event("a")), want)
+		Same(t, []int{len(s.Requests), len(s.Events), len(s.Rejected)}, []int{c.requests, 1, 0})
+	}
+}
+
+func TestAnOversizeEventOrKeyDoesNotBlockTheRest(t *testing.T) {
+	var kept []string
+	s := NewSink(t, "s3", sdktest.Options{"key": strings.Repeat("{k}/", 9) + "x"}, func(r Request) Answer {
+		if len(r.Body) > 100 {
+			return refusal(400, "EntityTooLarge")
+		}
+		kept = append(kept, strings.Fields(r.Body)...)
+		return stored
+	})
+	Same(t, s.Run(Event("a"), Event("b"), Event(strings.Repeat("x", 200)), Event("c"), Event("long", "k", strings.Repeat("k", 120)), Event("d")), nil)
+	Same(t, kept, []string{"a", "b", "c", "d"})
+	Same(t, s.Reasons(), []string{
+		"xxxxxxxxxxxxxxxxxxxx: the server answered 400: EntityTooLarge: Why.", "long: its key would have 1124 bytes, and S3 allows 1024",
+	})
+}
+
+func TestBadKeys(t *testing.T) {
+	for _, key := range []string{"", "/a", "a/", "a//b", "a/../b", "%Q", "{a", strings.Repeat("a", 900)} {
+		Fails(t, Validate(t, "s3", sdktest.Options{"key": key}), "key: ")
+	}
+}
