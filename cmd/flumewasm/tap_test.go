@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -92,6 +94,35 @@ func TestTapWithholdsDeadLetters(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+func TestTapOfASinkLeavesOutWhatItRejected(t *testing.T) {
+	t.Parallel()
+	picky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if body, _ := io.ReadAll(request.Body); strings.Contains(string(body), "bad") {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	}))
+	defer picky.Close()
+	listen := agenttest.FreeAddress(t)
+	r := newAdminRig(t, fmt.Sprintf(`
+source "netcat" "mixed" {
+  listen   = %q
+  channels = [channel.mixed]
+}
+channel "memory" "mixed" {}
+channel "memory" "letters" {}
+sink "http" "picky" {
+  channel     = channel.mixed
+  url         = %q
+  dead_letter = channel.letters
+}`, listen, picky.URL))
+	tap := startTap(r.Folder, "picky", "-n2")
+	adminSend(t, listen, "first", "bad", "last")
+	if got := tap.Succeeds().Output(); got != "first\nlast\n" {
+		t.Errorf("the tap shows %q", got)
+	}
+	r.await("/metrics", `flumewasm_events_routed_total{channel="letters",component="sink.picky",kind="sink",tenant="",type="http"} 1`)
 }
 
 func TestTapThatIsNeverReadHoldsNothingBack(t *testing.T) {

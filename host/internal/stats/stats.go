@@ -92,7 +92,7 @@ func (c *Component) Update(change func(*Snapshot)) {
 }
 
 // Add counts committed events.
-func (c *Component) Add(flow Flow) { c.Update(func(s *Snapshot) { s.Flow.Add(flow) }) }
+func (c *Component) Add(flow Flow) { c.Update(func(s *Snapshot) { s.Add(flow) }) }
 
 // Route counts events that the component has committed to a channel.
 func (c *Component) Route(channel string, events int64) {
