@@ -236,6 +236,7 @@ func (d *Draft) Load(ctx context.Context, host Host) (*Config, error) {
 		_ = l.config.Close() // nothing was activated
 		return nil, l.Report
 	}
+	l.Scope = nil // its functions refer to the running config, which would keep every earlier one in memory
 	l.config.Warnings = l.Report
 	return l.config, nil
 }
