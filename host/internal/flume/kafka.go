@@ -21,7 +21,7 @@ func kafkaChannel(c *component) {
 	}
 	kafkaSecurity(c, "kafka.consumer.", "kafka.producer.")
 	c.omit(needless, "pollTimeout", "capacity", "migrateZookeeperOffsets", "zookeeperConnect")
-	c.omit("the Kafka client is not Java's, and has only the options of this block", "kafka.consumer.", "kafka.producer.")
+	c.omit(notJavasClient, "kafka.consumer.", "kafka.producer.")
 }
 
 // spelling returns the one of a property's names that is set, or else the first.

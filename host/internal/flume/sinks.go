@@ -11,7 +11,7 @@ import (
 )
 
 var sinkTypes = map[string]converter{
-	"logger": loggerSink, "null": nullSink, "file_roll": fileRollSink, "hdfs": hdfsSink, "avro": avroSink, "http": httpSink,
+	"logger": loggerSink, "null": nullSink, "file_roll": fileRollSink, "hdfs": hdfsSink, "avro": avroSink, "http": httpSink, "kafka": kafkaSink,
 	"elasticsearch": elasticsearchSink,
 }
 

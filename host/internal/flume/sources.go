@@ -11,7 +11,7 @@ import (
 
 var sourceTypes = map[string]converter{
 	"spooldir": spooldirSource, "taildir": taildirSource, "exec": execSource, "seq": seqSource,
-	"netcat": netcatSource, "netcatudp": netcatUDPSource, "http": httpSource, "avro": avroSource,
+	"netcat": netcatSource, "netcatudp": netcatUDPSource, "http": httpSource, "avro": avroSource, "kafka": kafkaSource,
 	"syslogtcp": syslogTCPSource, "syslogudp": syslogUDPSource, "multiport_syslogtcp": multiportSource,
 }
 

@@ -49,7 +49,6 @@ const usualAdvice = "choose another from `flumewasm plugin list`, or write it as
 
 var advice = map[string]string{
 	"thrift":    "switch both ends of the hop to avro",
-	"kafka":     "a kafka channel reads a topic when it has no source, and writes one when it has no sink",
 	"jdbc":      "the file channel is the durable one",
 	"stress":    "the seq source makes test events",
 	"morphline": "the json, regex_extractor, parse_time and lookup interceptors do most of what a morphline does",
