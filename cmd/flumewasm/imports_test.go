@@ -8,13 +8,13 @@ import (
 	"testing"
 )
 
-// mayImport gives, for each top folder, the others of ours that its code may import. Tests may import more.
+// mayImport gives, for each top folder, the others of ours, or single packages, that its code may import. Tests may import more.
 var mayImport = map[string][]string{
 	"abi":     {},
-	"channel": {"abi"},
+	"channel": {"abi", "internal/kafkaclient"},
 	"sdk":     {"abi"},
 	"plugins": {"sdk"},
-	"host":    {"abi", "channel"},
+	"host":    {"abi", "channel", "internal/kafkaclient"},
 }
 
 func TestLayersImportOnlyThoseBelow(t *testing.T) {
@@ -36,7 +36,7 @@ func TestLayersImportOnlyThoseBelow(t *testing.T) {
 				if !ruled || strings.HasSuffix(packages[0], "test") || !strings.HasPrefix(imported, module) || top(imported) == top(packages[0]) {
 					continue
 				}
-				if checked++; !slices.Contains(allowed, top(imported)) {
+				if checked++; !slices.Contains(allowed, top(imported)) && !slices.Contains(allowed, strings.TrimPrefix(imported, module)) {
 					t.Errorf("%s imports %s", packages[0], imported)
 				}
 			}
