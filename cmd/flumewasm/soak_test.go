@@ -215,8 +215,8 @@ func TestSoak(t *testing.T) {
 			reloads++
 			agenttest.Contains(t, reload(t, f, p, config(reloads)), "config reloaded")
 		case !early:
-			for _, name := range []string{"flumewasm_process_resident_memory_bytes", "flumewasm_process_open_fds"} {
-				gauges[name] = append(gauges[name], processGauge(t, admin, name))
+			for _, name := range []string{"process_resident_memory_bytes", "process_open_fds", "goroutines"} {
+				gauges[name] = append(gauges[name], processGauge(t, admin, "flumewasm_"+name))
 			}
 			gauges["disk"] = append(gauges["disk"], soakDiskUse(f.Path("data")))
 		}
@@ -226,7 +226,7 @@ func TestSoak(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Logf("%d kills, %d reloads, %d outages", kills, reloads, outages)
-	for name, slack := range map[string]float64{"flumewasm_process_resident_memory_bytes": 32 << 20, "flumewasm_process_open_fds": 6, "disk": 8 << 20} {
+	for name, slack := range map[string]float64{"process_resident_memory_bytes": 32 << 20, "process_open_fds": 6, "goroutines": 6, "disk": 8 << 20} {
 		quarter := len(gauges[name]) / 4 // the first is for warming up
 		before, after := slices.Sorted(slices.Values(gauges[name][quarter:2*quarter])), slices.Sorted(slices.Values(gauges[name][3*quarter:]))
 		t.Logf("%s: median %.0f, then %.0f; at most %.0f", name, before[quarter/2], after[quarter/2], slices.Max(gauges[name]))

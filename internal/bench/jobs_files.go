@@ -92,8 +92,8 @@ func fileJobs() []job {
 		name: "json", title: "JSON lines: two fields to headers, routed by one", headline: true,
 		contenders: []contender{
 			ours("flumewasm", routed, oneShot, routeJSON),
-			peer("syslog-ng", "syslog-ng", routed, syslogNG, syslogNGJSON),
-			peer("rsyslog", "rsyslogd", routed, rsyslog, rsyslogJSON),
+			justOnce(peer("syslog-ng", "syslog-ng", routed, syslogNG, syslogNGJSON)),
+			justOnce(peer("rsyslog", "rsyslogd", routed, rsyslog, rsyslogJSON)),
 		},
 		goals: []goal{{of: "flumewasm", figure: rate, atLeast: 1e6}},
 	}, {

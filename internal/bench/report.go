@@ -110,6 +110,8 @@ func (r result) print(w io.Writer) {
 		cells := []string{c.name}
 		if why := r.absent[c.name]; why != "" {
 			cells[0] += " (" + why + ")"
+		} else if c.once && *runs > 1 {
+			cells[0] += " (one run)"
 		}
 		for _, figure := range columns {
 			cells = append(cells, number(r.median(c.name, figure)))
