@@ -24,6 +24,7 @@ import (
 	_ "github.com/flumewasm/flumewasm/plugins/sink/console"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/elasticsearch"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/file"
+	_ "github.com/flumewasm/flumewasm/plugins/sink/hdfs"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/http"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/kafka"
 	_ "github.com/flumewasm/flumewasm/plugins/sink/loki"

@@ -4,6 +4,7 @@ package layout
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/avro"
@@ -48,6 +49,11 @@ func (o *Options) Compile(path string) (*Layout, error) {
 		err = sdk.OptionError("round", err)
 	}
 	return l, errors.Join(err, l.choose(o))
+}
+
+// NamedByEvents reports whether a path's template has a header or the body in it.
+func NamedByEvents(template string) bool {
+	return strings.Contains(strings.ReplaceAll(template, "{{", ""), "{")
 }
 
 // Texts holds each event of a batch as it will be written.

@@ -3,7 +3,6 @@ package file
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/layout"
@@ -70,7 +69,7 @@ type hopeless struct{ error }
 
 // refuse rejects events whose own headers led to a hopeless name. Any other error holds them in the channel.
 func (s *sink) refuse(err error, runs ...layout.Run) error {
-	if _, ok := errors.AsType[hopeless](err); !ok || !s.namedByEvents() {
+	if _, ok := errors.AsType[hopeless](err); !ok || !layout.NamedByEvents(s.Path.Pattern()) {
 		return err
 	}
 	for _, r := range runs {
@@ -79,10 +78,6 @@ func (s *sink) refuse(err error, runs ...layout.Run) error {
 		}
 	}
 	return nil
-}
-
-func (s *sink) namedByEvents() bool {
-	return strings.Contains(strings.ReplaceAll(s.Path.Pattern(), "{{", ""), "{")
 }
 
 func (s *sink) write(o *output, encoded layout.Texts) error {

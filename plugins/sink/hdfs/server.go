@@ -1,0 +1,156 @@
+package hdfs
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/flumewasm/flumewasm/plugins/internal/jsontext"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
+	"github.com/flumewasm/flumewasm/plugins/internal/upload"
+	sdk "github.com/flumewasm/flumewasm/sdk/go"
+)
+
+const apiRoot = "/webhdfs/v1"
+
+// server speaks WebHDFS. Names are relative to the URL's folder.
+type server struct {
+	endpoint *sdk.Endpoint
+	folder   string // absolute, percent-encoded, and with a slash at its end
+	user     string // as a parameter to append
+}
+
+func (s *server) configure(endpoint *sdk.Endpoint, user string) error {
+	_, folder, found := strings.Cut(strings.TrimSuffix(endpoint.Address(), "/")+"/", apiRoot+"/")
+	if !found {
+		return sdk.OptionError("url", errors.New(`write `+apiRoot+` and then the folder, as in "http://namenode.example:9870`+apiRoot+`/logs"`))
+	}
+	if s.endpoint, s.folder = endpoint, "/"+folder; user != "" {
+		s.user = "&user.name=" + upload.Escape(user)
+	}
+	return nil
+}
+
+func (s *server) shown(name string) string { return s.folder + name }
+
+// check has the agent compare the parameters with the URL's own. It sends nothing.
+func (s *server) check() error {
+	request, err := s.endpoint.NewExchange(s.call("GET", "", "GETFILESTATUS"))
+	if err != nil {
+		return err
+	}
+	return request.Close()
+}
+
+func (s *server) call(method, name, operation string) sdk.Call {
+	return sdk.Call{Method: method, Path: "/" + upload.Escape(name), Query: "op=" + operation + s.user}
+}
+
+// write creates a file, with its folders, or appends to it. The data node answers once it has closed the file.
+func (s *server) write(name string, create bool, parcel *upload.Parcel) error {
+	call, success := s.call("POST", name, "APPEND"), 200
+	if create {
+		call, success = s.call("PUT", name, "CREATE&overwrite=false"), 201
+	}
+	handle, err := s.endpoint.Open(sdk.Pairs(nil).AddString("method", call.Method).AddString("path", call.Path).AddString("query", call.Query).
+		Add("headers", sdk.Pairs(nil).AddString("Content-Type", "application/octet-stream")).AddBool("two_step", true))
+	if err != nil {
+		return err
+	}
+	switch r, err := parcel.Send(sdk.Exchange{Handle: handle}); {
+	case err != nil:
+		return err
+	case r.Status == 413:
+		return upload.TooLarge(s.refusal(r).Error())
+	case r.Status != success || len(r.Body) > 0:
+		return s.refusal(r)
+	}
+	return nil
+}
+
+var errRecovering = errors.New("HDFS is still cutting off what a failed write left")
+
+func (s *server) truncate(name string, length int64) error {
+	done, err := s.ask(s.call("POST", name, "TRUNCATE&newlength="+strconv.FormatInt(length, 10)))
+	if err == nil && !done {
+		return errRecovering
+	}
+	return err
+}
+
+func (s *server) remove(name string) error {
+	_, err := s.ask(s.call("DELETE", name, "DELETE&recursive=false")) // false is for a file that is not there
+	return err
+}
+
+func (s *server) rename(from, to string) error {
+	folder := s.folder // what a path may have bare, a query may not
+	for _, pair := range [...][2]string{{"&", "%26"}, {"+", "%2B"}, {";", "%3B"}} {
+		folder = strings.ReplaceAll(folder, pair[0], pair[1])
+	}
+	if done, err := s.ask(s.call("PUT", from, "RENAME&destination="+folder+upload.Escape(to))); done || err != nil {
+		return err
+	}
+	switch r, err := s.endpoint.Do(s.call("GET", from, "GETFILESTATUS")); { // false comes with no reason
+	case err != nil:
+		return err
+	case r.Status != 200:
+		return s.refusal(r)
+	}
+	return &refusal{text: "the server will not rename it to " + s.shown(to)}
+}
+
+// ask returns the boolean that an operation answers with.
+func (s *server) ask(call sdk.Call) (bool, error) {
+	r, err := s.endpoint.Do(call)
+	if err != nil {
+		return false, err
+	}
+	result := member(r.Body, "boolean")
+	if r.Status != 200 || result != "true" && result != "false" {
+		return false, s.refusal(r)
+	}
+	return result == "true", nil
+}
+
+// refusal is an answer other than the one that was hoped for.
+type refusal struct {
+	status          int
+	exception, text string
+}
+
+func (r *refusal) Error() string { return r.text }
+
+func (s *server) refusal(r *sdk.Response) *refusal {
+	exception, words := member(r.Body, "RemoteException", "exception"), r.Body
+	if exception != "" {
+		message, _, _ := strings.Cut(member(r.Body, "RemoteException", "message"), "\n") // a stack trace may follow
+		words = []byte(exception + ": " + message)
+	}
+	text := post.Answered(s.endpoint, r.Status, words)
+	if r.Status/100 == 3 {
+		target, _, _ := strings.Cut(r.Headers.Text("location"), "?")
+		origin, _, _ := strings.Cut(target, apiRoot)
+		text += ", a redirect to " + strconv.Quote(origin) + "; if that is a data node, add it to redirect_origins"
+	}
+	return &refusal{r.Status, exception, text}
+}
+
+// member returns the text of a scalar within nested JSON objects, or "".
+func member(document []byte, names ...string) string {
+	var p jsontext.Reader
+	p.Reset(document)
+	for _, name := range names {
+		more := p.Open('{', '}')
+		for ; more && string(p.Name()) != name; more = p.More('}') {
+			p.Discard()
+		}
+		if !more {
+			return ""
+		}
+	}
+	if value, _ := p.Scalar("a value"); p.Err() == nil {
+		return string(value)
+	}
+	return ""
+}
