@@ -54,6 +54,7 @@ func TestReloadRestartsOnlyWhatChanged(t *testing.T) {
 		{"# moved\n\n" + config("1", "a"), `"sources_stopped": [], "sinks_stopped": [], "processors_swapped": []`, "ax1"},
 		{config("2", "a"), `"sources_stopped": [], "sinks_stopped": [], "processors_swapped": ["in"]`, "ax2"},
 		{config("2", "b"), `"sources_stopped": [], "sinks_stopped": ["out"], "processors_swapped": []`, "bx2"},
+		{"", "the config is empty", "bx2"},
 		{config("3", "c") + "sink {", "Unclosed configuration block", "bx2"},
 		{config("3", "c") + `plugin "bad" { path = "agent.hcl" }`, "not a Wasm module", "bx2"},
 		{config("3", "c") + `agent { data_dir = "elsewhere" }`, "without a restart", "bx2"},

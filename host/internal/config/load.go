@@ -90,6 +90,9 @@ func (l *loader) draft(bodies ...*hclsyntax.Body) (*Draft, error) {
 		return nil, l.Report
 	}
 	l.blocks = l.Sort(blockLabels, bodies...)
+	if len(l.blocks) == 0 && !l.Failed() { // as a failed save leaves it; a reload must not take that for an order to stop
+		return nil, errors.New("the config is empty")
+	}
 	l.Scope = options.NewScope(l.declared("channel"), l.declared("sink"), l.functions())
 	l.readAgent()
 	for _, block := range l.blocks["channel"] {
