@@ -18,11 +18,11 @@ channel "file" "wal" {}
 sink "file" "store" {
   channel        = channel.wal
   path           = "/data/logs/%Y/%m/%d/%H%M/{host}.gz"
-  compression    = "gzip"
   roll_size      = "128MiB"
   idle_timeout   = "10m"
   max_open_files = 1000
   in_use_prefix  = "_"
+  compression    = "gzip"
   time_zone      = "Etc/GMT-8"
   round          = "10m"
 }
