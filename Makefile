@@ -12,8 +12,11 @@ run: build
 
 # Property tests are seeded here; `make test RAPID_SEED=0` draws a new seed.
 test: export RAPID_SEED ?= 1
+test: export FLUMEWASM_SKIPS = $(CURDIR)/build/skips
 test:
-	go test -timeout 60m ./...
+	@mkdir -p build && : > build/skips
+	go test -count 1 -timeout 60m ./...
+	@sort -u build/skips
 ifeq ($(shell go env CGO_ENABLED),1)
 	go test -race -run Conformance ./channel/memory ./channel/file
 else

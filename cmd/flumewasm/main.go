@@ -7,6 +7,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/host/cli"
 	"github.com/flumewasm/flumewasm/plugins"
+	"github.com/flumewasm/flumewasm/sdk"
 )
 
-func main() { os.Exit(cli.Main(plugins.Bundle)) }
+func main() { os.Exit(cli.Main(cli.Contents{Plugins: plugins.Bundle, SDKs: sdk.Files()})) }

@@ -26,7 +26,7 @@ func (a *app) pluginCommand() *cobra.Command {
 	return parent("plugin", "Look at plugins, and write your own",
 		a.pluginListCommand(),
 		a.pluginDescribeCommand(),
-		pluginNewCommand(),
+		a.pluginNewCommand(),
 		a.pluginCheckCommand(),
 		a.pluginRunCommand(),
 		a.pluginBenchCommand(),
@@ -103,7 +103,7 @@ func (a *app) findPlugins(ctx context.Context, args []string) ([]abi.Plugin, err
 func (a *app) pluginsOf(ctx context.Context, path string) (plugins []abi.Plugin, err error) {
 	var wasm []byte
 	if path == "" {
-		wasm = a.bundle()
+		wasm = a.Plugins()
 	} else if wasm, err = config.ReadModule(path); err != nil {
 		return nil, err
 	}

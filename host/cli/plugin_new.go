@@ -10,7 +10,7 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/scaffold"
 )
 
-func pluginNewCommand() *cobra.Command {
+func (a *app) pluginNewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "new --lang LANGUAGE --kind KIND NAME",
 		Short: "Start a plugin of your own",
@@ -22,7 +22,7 @@ There, make builds NAME.wasm.`,
 	language := command.Flags().String("lang", "go", strings.Join(scaffold.Languages, ", "))
 	kind := command.Flags().String("kind", "interceptor", strings.Join(scaffold.Kinds, ", "))
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if err := scaffold.Write(args[0], strings.ToLower(*language), strings.ToLower(*kind)); err != nil {
+		if err := scaffold.Write(a.SDKs, args[0], strings.ToLower(*language), strings.ToLower(*kind)); err != nil {
 			return err
 		}
 		_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote the plugin. To build and try it:\n\n  cd %s\n  make test\n  make run\n", shellquote.Join(args[0]))

@@ -4,6 +4,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -14,18 +15,23 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/config"
 )
 
+// Contents is what the command carries for guests.
+type Contents struct {
+	Plugins func() []byte // plugins.Bundle
+	SDKs    fs.FS         // sdk.Files()
+}
+
 // app is what the commands share.
 type app struct {
-	bundle              func() []byte
+	Contents
 	logLevel, logFormat string
 	stderr              *statusWriter
 	logger              *zap.Logger
 }
 
 // Main runs the command line of this process and returns its exit code: 0, 1 after a failure, or 2 for bad usage.
-// bundle returns the module of built-in plugins.
-func Main(bundle func() []byte) int {
-	a := &app{bundle: bundle, stderr: newStatusWriter(os.Stderr)}
+func Main(contents Contents) int {
+	a := &app{Contents: contents, stderr: newStatusWriter(os.Stderr)}
 	root := &cobra.Command{
 		Use:               "flumewasm",
 		Short:             "A log and event agent whose plugins are Wasm modules",
@@ -87,5 +93,5 @@ func cacheDir() string {
 }
 
 func (a *app) agentOptions(args []string) agent.Options {
-	return agent.Options{Config: configPath(args), Bundle: a.bundle(), CacheDir: cacheDir(), Logger: a.logger, Stdin: os.Stdin, Stdout: os.Stdout}
+	return agent.Options{Config: configPath(args), Bundle: a.Plugins(), CacheDir: cacheDir(), Logger: a.logger, Stdin: os.Stdin, Stdout: os.Stdout}
 }

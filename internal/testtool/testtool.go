@@ -2,6 +2,7 @@
 package testtool
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,12 @@ func Unavailable(t testing.TB, reason string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatal(reason + ", and CI skips nothing")
+	}
+	if path := os.Getenv("FLUMEWASM_SKIPS"); path != "" { // `make test` prints it, as go test shows no skip without -v
+		if list, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+			fmt.Fprintln(list, "Skipped some tests:", reason)
+			list.Close()
+		}
 	}
 	t.Skip(reason)
 }

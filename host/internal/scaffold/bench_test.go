@@ -16,6 +16,7 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/scaffold"
 	"github.com/flumewasm/flumewasm/host/internal/stats"
 	"github.com/flumewasm/flumewasm/internal/testtool/toolchain"
+	"github.com/flumewasm/flumewasm/sdk"
 )
 
 // BenchmarkInterceptor times each language's scaffold, which reads a body up to its first space and sets a header
@@ -56,7 +57,7 @@ func newInterceptor(b *testing.B, language string) *plugin.Instance {
 		}
 	}
 	dir := filepath.Join(b.TempDir(), "word")
-	must(scaffold.Write(dir, language, "interceptor"))
+	must(scaffold.Write(sdk.Files(), dir, language, "interceptor"))
 	toolchain.Make(b, dir)
 	wasm, err := os.ReadFile(filepath.Join(dir, "word.wasm"))
 	must(err)

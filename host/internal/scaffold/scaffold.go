@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/flumewasm/flumewasm/abi"
-	"github.com/flumewasm/flumewasm/sdk"
 )
 
 // The folder's underscore hides its Go files from the go command.
@@ -32,7 +31,8 @@ var (
 var validName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 
 // Write makes dir, whose last element names the plugin. It may exist if it is empty.
-func Write(dir, language, kind string) error {
+// sdks has a folder of source for each language.
+func Write(sdks fs.FS, dir, language, kind string) error {
 	name := filepath.Base(dir)
 	switch {
 	case !slices.Contains(Languages, language):
@@ -48,7 +48,7 @@ func Write(dir, language, kind string) error {
 		return err
 	}
 
-	files, err := collect(language, kind, name)
+	files, err := collect(sdks, language, kind, name)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func Write(dir, language, kind string) error {
 // folder holds the content of files by their names.
 type folder map[string][]byte
 
-func collect(language, kind, name string) (folder, error) {
+func collect(sdks fs.FS, language, kind, name string) (folder, error) {
 	files := folder{}
 	for _, layer := range []string{"every", language + "/every", language + "/" + kind, "kinds/" + kind} {
 		if err := files.add(templates, "_templates/"+layer, "."); err != nil {
@@ -78,9 +78,9 @@ func collect(language, kind, name string) (folder, error) {
 		files[file] = bytes.ReplaceAll(content, []byte("__NAME__"), []byte(name))
 	}
 	if language != "go" {
-		return files, files.add(sdk.Files(), language, "flumewasm")
+		return files, files.add(sdks, language, "flumewasm")
 	}
-	return files, errors.Join(files.add(sdk.Files(), "go", "flumewasm/sdk/go"), files.add(abi.Files(), ".", "flumewasm/abi"))
+	return files, errors.Join(files.add(sdks, "go", "flumewasm/sdk/go"), files.add(abi.Files(), ".", "flumewasm/abi"))
 }
 
 // add copies a tree, less its tests. A file that is there already grows, which is how a Makefile gets its parts.
