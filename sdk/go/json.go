@@ -3,6 +3,7 @@ package sdk
 import (
 	"iter"
 	"strconv"
+	"unsafe"
 
 	"github.com/flumewasm/flumewasm/abi"
 )
@@ -103,6 +104,46 @@ func (o *Objects) Field(event, path int) JSONValue {
 		return JSONValue{JSONKind(v[0]), o.data[start:end:end]}
 	}
 	return o.value(i)
+}
+
+// SetHeaders gives each event a header for each of the paths given to NewJSON, unless its field is absent or null.
+// It copies nothing, so it is faster than Field and SetHeader. It returns how many bodies are not valid.
+func (o *Objects) SetHeaders(b *Batch, names []string) (invalid int) {
+	type row [jsonRowWords]uint32 // in the result, which is aligned and little-endian
+	rows := func(p []byte) []row {
+		return unsafe.Slice((*row)(unsafe.Pointer(unsafe.SliceData(p))), len(p)/(4*jsonRowWords))
+	}
+	events, values, size := rows(o.events), rows(o.values), uint32(len(o.data))
+	texts := b.store(o.texts).Offset - size
+	keys := make([]abi.Span, 0, 16)
+	for _, name := range names[:o.paths] {
+		keys = append(keys, b.storeKey(name))
+	}
+	headers := b.raw.Headers
+	for i := range events {
+		if events[i][0] != 0 {
+			invalid++
+			continue
+		}
+		e, first := &b.raw.Events[i], uint32(len(headers))
+		if e.HeaderCount > 0 {
+			headers = append(headers, headers[e.FirstHeader:][:e.HeaderCount]...)
+		}
+		for path, key := range keys {
+			v := &values[int(events[i][2])-len(keys)+path]
+			if v[0]&^uint32(JSONNull) == 0 {
+				continue
+			}
+			value := abi.Span{Offset: v[1], Length: v[2]}
+			if value.Offset >= size {
+				value.Offset += texts
+			}
+			headers = append(headers, abi.Header{Key: key, Value: value})
+		}
+		e.FirstHeader, e.HeaderCount = first, uint32(len(headers))-first
+	}
+	b.raw.Headers = headers
+	return invalid
 }
 
 // Members yields an event's keys and values in the order written, when NewJSON was given no path.

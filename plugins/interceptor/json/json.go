@@ -57,10 +57,15 @@ func (j *interceptor) InterceptBatch(b *sdk.Batch) error {
 	if err != nil {
 		return err
 	}
+	copied := len(j.names) > 0 && !j.PreserveExisting
+	if copied && objects.SetHeaders(b, j.names) == 0 {
+		return nil
+	}
 	for i := range b.Len() {
 		switch e := b.Event(i); {
 		case !objects.Valid(i):
 			j.Handle(e, errorHeader, objects.Err(i).Error())
+		case copied:
 		case len(j.names) == 0:
 			j.copyMembers(e, objects, i)
 		default:
