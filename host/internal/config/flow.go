@@ -74,9 +74,10 @@ func (ids identifiers) next(parent string, block *hclsyntax.Block) string {
 func (l *loader) numberChannels(block *options.Block, schema []abi.Option, channels []string) {
 	for _, o := range schema {
 		for _, value := range block.Values(o.Name) {
-			if o.Type == abi.TypeBlock {
+			switch o.Type {
+			case abi.TypeBlock:
 				l.numberChannels(value.Block, o.Options, channels)
-			} else if o.Type == abi.TypeChannel {
+			case abi.TypeChannel:
 				bit := slices.Index(channels, value.Text)
 				if bit < 0 && len(channels) > 0 {
 					l.Errorf(value.Range, "Not a channel of this source", "Add channel.%s to the source's channels.", value.Text)
