@@ -1,7 +1,7 @@
 package main_test
 
 import (
-	"io"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,9 +48,27 @@ func TestScaffoldsBuildAndPassTheirTests(t *testing.T) {
 				if kind == "source" && scaffoldMake(t, dir, "run") != "" {
 					t.Error("a second run repeats events")
 				}
+				if kind == "interceptor" {
+					scaffoldFindsWords(t, f, filepath.Join(dir, "my-first_1.wasm"))
+				}
 			})
 		}
 	}
+}
+
+// The SDKs scan 16 bytes at a time, so the space takes every place around those bounds, or is in the next event.
+func scaffoldFindsWords(t *testing.T, f *agenttest.Folder, module string) {
+	var input strings.Builder
+	var want []string
+	for length := 1; length <= 50; length++ {
+		word := strings.Repeat("w", length)
+		for _, body := range []string{word + " ", word + strings.Repeat(" more", 8), word, " " + word} {
+			input.WriteString(body + "\n")
+			first, _, _ := strings.Cut(body, " ")
+			want = append(want, fmt.Sprintf(`{"headers":{"word":%q},"body":%q}`, first, body))
+		}
+	}
+	agenttest.SameLines(t, sdkOutput(sdkPipe(f, input.String(), "plugin", "run", module).Succeeds()), want)
 }
 
 func TestScaffoldRefusals(t *testing.T) {
@@ -81,8 +99,6 @@ func TestScaffoldInCTakesCPlusPlus(t *testing.T) {
 		t.Fatal(err)
 	}
 	toolchain.Make(t, f.Path("probe"))
-	p := f.Spawn("plugin", "run", "probe/probe.wasm")
-	_, _ = io.WriteString(p.Stdin, "hello\n")
-	_ = p.Stdin.Close()
+	p := sdkPipe(f, "hello\n", "plugin", "run", "probe/probe.wasm")
 	agenttest.Contains(t, p.Succeeds().Output(), `{"headers":{"language":"c++"},"body":"hello"}`)
 }

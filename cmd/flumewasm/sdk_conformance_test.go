@@ -127,7 +127,7 @@ func (probe sdkProbe) options(t *testing.T) {
 		limit  = "5GiB"
 		token  = "sésame 😀"
 		table  = "table.bin"
-		names  = ["x", "y"]
+		names  = ["short_1", "short_2", "the_long_name_1", "the_long_name_2", "a_longer_1_name_here", "a_longer_2_name_here", "x", "y"]
 		groups = { g1 = ["m1", "m2"], g2 = ["m3"] }
 		rule { tags = { t1 = "v1" } }
 		rule {}
@@ -143,6 +143,8 @@ func (probe sdkProbe) options(t *testing.T) {
 	if diff := cmp.Diff(map[string]string{
 		"file": "a", "now": got["now"], "word": "beta", "number": "-9007199254740993", "ratio": "250", "flag": "true",
 		"pause": "60000000000", "limit": "5368709120", "token": "sésame 😀", "table": "a\x00b\n",
+		"short_1": "listed", "short_2": "listed", "the_long_name_1": "listed", "the_long_name_2": "listed",
+		"a_longer_1_name_here": "listed", "a_longer_2_name_here": "listed",
 		"x": "listed", "y": "listed", "m1": "g1", "m2": "g1", "m3": "g2", "t1": "v1", "t2": "", "t3": "v3",
 	}, got); diff != "" {
 		t.Error(diff)

@@ -52,10 +52,9 @@ func sdkExample(t *testing.T, language string) *agenttest.Folder {
 	return f
 }
 
-// sdkPipe does `run --once` with input on standard input.
-func sdkPipe(t *testing.T, f *agenttest.Folder, input string) *agenttest.Process {
-	t.Helper()
-	p := f.Spawn("run", "--once")
+// sdkPipe runs the command with input on standard input.
+func sdkPipe(f *agenttest.Folder, input string, args ...string) *agenttest.Process {
+	p := f.Spawn(args...)
 	_, _ = io.WriteString(p.Stdin, input) // the exit code tells why it stopped reading
 	_ = p.Stdin.Close()
 	p.Wait()
@@ -77,7 +76,7 @@ func TestExampleFilters(t *testing.T) {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
 			f := sdkExample(t, language)
-			agenttest.SameLines(t, sdkOutput(sdkPipe(t, f, c.input).Succeeds()), []string{c.output})
+			agenttest.SameLines(t, sdkOutput(sdkPipe(f, c.input, "run", "--once").Succeeds()), []string{c.output})
 			check := f.Run("plugin", "check", f.Glob("*.wasm")[0], "--channels", "a", "--options", c.option)
 			agenttest.Contains(t, check.Succeeds().Output(), "kinds of input")
 			if language != "go" { // whose tests are in Go
@@ -158,12 +157,12 @@ func TestExampleLokiSink(t *testing.T) {
 	defer server.Close()
 	f.Write("agent.hcl", strings.NewReplacer(`env("LOKI_URL")`, strconv.Quote(server.URL), `env("LOKI_TOKEN")`, `"open-sesame"`).Replace(f.Read("agent.hcl")))
 
-	agenttest.Contains(t, sdkPipe(t, f, "\"a\" 200 1\n\"a\" 200 1\n\"b\\\" 500 2\n").Log(), "Loki answered 429")
+	agenttest.Contains(t, sdkPipe(f, "\"a\" 200 1\n\"a\" 200 1\n\"b\\\" 500 2\n", "run", "--once").Log(), "Loki answered 429")
 	mu.Lock()
 	answers = []int{http.StatusBadRequest}
 	mu.Unlock()
 	// The server echoes the token, and even so the plugin does not learn it.
-	agenttest.Contains(t, sdkPipe(t, f, "too old\n").Output(), "too old", "Loki answered 400: no, ", "*****")
+	agenttest.Contains(t, sdkPipe(f, "too old\n", "run", "--once").Output(), "too old", "Loki answered 400: no, ", "*****")
 	server.Close()
 	agenttest.SameLines(t, entries, []string{
 		`map[job:flumewasm status:200] "a" 200 1`, `map[job:flumewasm status:200] "a" 200 1`, `map[job:flumewasm status:500] "b\" 500 2`,

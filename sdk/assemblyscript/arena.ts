@@ -6,8 +6,8 @@ let chunks: ArrayBuffer[] = [];
 let chunksUsed = 0;
 let next: usize = 0;
 let end: usize = 0;
-let pinned: ArrayBuffer[] = [];
-const lasting: ArrayBuffer[][] = [];
+let pinned: Object[] = [];
+const lasting: Object[] = [];
 
 /** Changes whenever the arena is reset. */
 export let epoch: u64 = 1;
@@ -30,7 +30,7 @@ function allocateChunk(size: usize): usize {
 }
 
 /** Keeps the collector from freeing memory that a view points into. */
-export function pin(memory: ArrayBuffer): ArrayBuffer {
+export function pin<T>(memory: T): T {
   pinned.push(memory);
   return memory;
 }

@@ -1,5 +1,5 @@
-import { allocate } from "./arena";
-import { Bytes } from "./bytes";
+import { allocate, pin } from "./arena";
+import { Buffer, Bytes } from "./bytes";
 import * as host from "./imports/flumewasm";
 import { Pair } from "./pairs";
 import { DROPPED, HEADER_SIZE, ROW_SIZE, Row, Span, Table } from "./table";
@@ -9,10 +9,19 @@ export class Batch {
   /** The size at which a batch is worth sending. */
   static readonly FULL_SIZE: i32 = 1 << 20;
 
+  /** @internal Keeps the table from the collector. */
+  readonly buffers: Buffer[];
   /** @internal */
-  readonly table: Table = new Table();
+  readonly table: Table;
+
+  constructor() {
+    const buffers = pin<Buffer[]>([]); // the batch's events may be used after the batch
+    this.buffers = buffers;
+    this.table = Table.create(buffers);
+  }
 
   /** Counts the events, with those dropped and cloned so far. */
+  @inline
   get length(): i32 {
     return this.table.length;
   }
@@ -57,7 +66,7 @@ export class Batch {
 
 function eventAt(table: Table, index: i32): Event {
   const event = allocate(offsetof<Event>());
-  store<usize>(event, changetype<usize>(table), offsetof<Event>("tableAddress"));
+  store<usize>(event, changetype<usize>(table), offsetof<Event>("table"));
   store<i32>(event, index, offsetof<Event>("index"));
   return changetype<Event>(event);
 }
@@ -65,15 +74,12 @@ function eventAt(table: Table, index: i32): Event {
 /** A body and its headers, valid until the plugin's method returns. Setters copy what is not in the batch already. */
 @unmanaged
 export class Event {
-  private readonly tableAddress: usize;
+  /** @internal */
+  readonly table: Table;
   /** The event's place in its batch. */
   readonly index: i32;
 
-  /** @internal */
-  get table(): Table {
-    return changetype<Table>(this.tableAddress);
-  }
-
+  @inline
   private get row(): Row {
     return this.table.row(this.index);
   }

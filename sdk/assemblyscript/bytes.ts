@@ -9,6 +9,7 @@ export class Bytes {
   readonly pointer: usize;
   readonly length: i32;
 
+  @inline
   static view(pointer: usize, length: i32): Bytes {
     const view = allocate(offsetof<Bytes>());
     store<usize>(view, pointer, offsetof<Bytes>("pointer"));
@@ -34,6 +35,7 @@ export class Bytes {
     }
   }
 
+  @inline
   get bytes(): Bytes {
     return this;
   }
@@ -56,10 +58,14 @@ export class Bytes {
     return Bytes.view(this.pointer + from, min(max(end, from), this.length) - from);
   }
 
-  /** Returns the place of a byte, or -1. */
+  /** Returns the place of a byte, or -1. Each turn of a loop is metered, so it takes 16 bytes at a time. */
   indexOf(byte: u8, start: i32 = 0): i32 {
-    const pointer = this.pointer;
-    for (let i = max(start, 0), length = this.length; i < length; i++) if (load<u8>(pointer + i) === byte) return i;
+    let at = max(start, 0);
+    for (const wanted = i8x16.splat(byte); this.length - at >= 16; at += 16) {
+      const found = i8x16.bitmask(i8x16.eq(v128.load(this.pointer + at), wanted));
+      if (found !== 0) return at + ctz(found);
+    }
+    for (; at < this.length; at++) if (load<u8>(this.pointer + at) === byte) return at;
     return -1;
   }
 
@@ -73,7 +79,23 @@ export class Bytes {
 
   equals<T>(value: T): bool {
     const other = Bytes.from(value);
-    return this.length === other.length && memory.compare(this.pointer, other.pointer, this.length) === 0;
+    return this.length === other.length && this.isAt(other.pointer);
+  }
+
+  /** @internal Tells whether these bytes also lie at an address, with no loop for the usual length of a key. */
+  @inline
+  isAt(address: usize): bool {
+    const pointer = this.pointer;
+    const length = this.length;
+    if (length < 4 || length > 16) return memory.compare(pointer, address, length) === 0;
+    if (length < 8) {
+      return (
+        load<u32>(pointer) === load<u32>(address) && load<u32>(pointer + length - 4) === load<u32>(address + length - 4)
+      );
+    }
+    return (
+      load<u64>(pointer) === load<u64>(address) && load<u64>(pointer + length - 8) === load<u64>(address + length - 8)
+    );
   }
 
   /** Decodes UTF-8, which allocates. */
@@ -95,59 +117,105 @@ function decimal(magnitude: u64, negative: bool): Bytes {
 
 /** Bytes that grow. Reuse one, and it allocates nothing. Its views stay valid when it grows. */
 export class Buffer {
-  private memory: ArrayBuffer = new ArrayBuffer(0);
-  private pinnedIn: u64 = 0;
-  private capacity: i32 = 0;
-  private size: i32 = 0;
-  private start: usize = 0;
+  /** @internal */
+  memory: ArrayBuffer = new ArrayBuffer(0);
+  private readonly state: ArrayBuffer = new ArrayBuffer(offsetof<Region>());
+
+  constructor() {
+    this.region.owner = changetype<usize>(this);
+  }
+
+  /** @internal */
+  get region(): Region {
+    return changetype<Region>(this.state);
+  }
 
   get length(): i32 {
-    return this.size;
+    return this.region.length;
   }
 
   /** The address of the content, until the buffer grows. */
   get pointer(): usize {
-    return this.start;
+    return this.region.pointer;
   }
 
   get bytes(): Bytes {
-    return this.view(0, this.size);
+    return this.region.bytes;
   }
 
   view(offset: i32, length: i32): Bytes {
-    if (u64(u32(offset)) + u32(length) > u64(this.size)) throw new RangeError("Index out of range");
-    if (this.pinnedIn !== epoch) {
-      pin(this.memory);
-      this.pinnedIn = epoch;
-    }
-    return Bytes.view(this.start + offset, length);
+    return this.region.view(offset, length);
   }
 
   /** Keeps the first bytes, or none. */
   truncate(length: i32 = 0): Buffer {
-    this.size = min(max(length, 0), this.size);
+    this.region.truncate(length);
     return this;
   }
 
   append<T>(value: T): Buffer {
-    const bytes = Bytes.from(value);
-    memory.copy(this.extend(bytes.length), bytes.pointer, bytes.length);
+    this.region.append(Bytes.from(value));
     return this;
   }
 
   /** Adds bytes at the end, and returns their address for the caller to fill. */
   extend(length: i32): usize {
-    if (u32(this.capacity - this.size) < u32(length)) this.grow(length);
-    this.size += length;
-    return this.start + this.size - length;
+    return this.region.extend(length);
+  }
+}
+
+/**
+ * The workings of a Buffer, which must outlive it. A function that holds a managed object tells the collector on every
+ * call, which would double the time per event.
+ */
+@unmanaged
+export class Region {
+  owner: usize;
+  pointer: usize;
+  length: i32;
+  private capacity: i32;
+  private pinnedIn: u64;
+
+  get bytes(): Bytes {
+    return this.view(0, this.length);
+  }
+
+  @inline
+  view(offset: i32, length: i32): Bytes {
+    if (u64(u32(offset)) + u32(length) > u64(this.length)) throw new RangeError("Index out of range");
+    if (this.pinnedIn !== epoch) this.pinMemory();
+    return Bytes.view(this.pointer + offset, length);
+  }
+
+  private pinMemory(): void {
+    pin(changetype<Buffer>(this.owner).memory);
+    this.pinnedIn = epoch;
+  }
+
+  truncate(length: i32 = 0): Region {
+    this.length = min(max(length, 0), this.length);
+    return this;
+  }
+
+  append<T>(value: T): Region {
+    const bytes = Bytes.from(value);
+    memory.copy(this.extend(bytes.length), bytes.pointer, bytes.length);
+    return this;
+  }
+
+  @inline
+  extend(length: i32): usize {
+    if (u32(this.capacity - this.length) < u32(length)) this.grow(length);
+    this.length += length;
+    return this.pointer + this.length - length;
   }
 
   private grow(length: i32): void {
     if (length < 0) throw new RangeError("Invalid length");
-    const larger = new ArrayBuffer(2 * this.size + length);
-    memory.copy(changetype<usize>(larger), this.start, this.size);
-    this.memory = larger;
-    this.start = changetype<usize>(larger);
+    const larger = new ArrayBuffer(2 * this.length + length);
+    memory.copy(changetype<usize>(larger), this.pointer, this.length);
+    changetype<Buffer>(this.owner).memory = larger;
+    this.pointer = changetype<usize>(larger);
     this.capacity = larger.byteLength;
     this.pinnedIn = 0;
   }

@@ -1,7 +1,7 @@
 // The inside of a batch: its data, and the ABI's rows of spans into it.
 
-import { Buffer, Bytes } from "./bytes";
-import { fetchInto } from "./host";
+import { Buffer, Bytes, Region } from "./bytes";
+import { fetch } from "./imports/flumewasm";
 
 /** An offset in the low half and a length in the high, as the ABI lays them out. */
 export type Span = u64;
@@ -24,31 +24,49 @@ const REMEMBERED_KEYS = 16;
 
 const encoded = new Buffer();
 
+/** It is unmanaged for the same reason as a Region. */
+@unmanaged
 export class Table {
-  readonly rows: Buffer = new Buffer();
-  readonly headers: Buffer = new Buffer();
-  readonly common: Buffer = new Buffer();
+  rows: Region;
+  headers: Region;
+  common: Region;
   /** The data begins at `base`, behind the table that came with it. */
-  private readonly block: Buffer = new Buffer();
-  private base: i32 = 0;
-  private readonly keys: Buffer = new Buffer();
+  private block: Region;
+  private base: i32;
+  private keys: Region;
   /** The event that alone has the last header rows, and so may change them, or -1. */
-  tailOwner: i32 = -1;
+  tailOwner: i32;
   /** Some event was dropped or cloned. */
-  edited: bool = false;
-  nextOrigin: i32 = 0;
-  position: u64 = 0;
-  tx: i32 = 0;
-  firstInTx: i32 = 0;
+  edited: bool;
+  nextOrigin: i32;
+  position: u64;
+  tx: i32;
+  firstInTx: i32;
 
+  /** Makes a table, which lives as long as `keeper`. */
+  static create(keeper: Buffer[]): Table {
+    while (keeper.length < 6) keeper.push(new Buffer());
+    const table = changetype<Table>(keeper[0].extend(i32(offsetof<Table>())));
+    table.rows = keeper[1].region;
+    table.headers = keeper[2].region;
+    table.common = keeper[3].region;
+    table.block = keeper[4].region;
+    table.keys = keeper[5].region;
+    table.clear();
+    return table;
+  }
+
+  @inline
   get length(): i32 {
     return this.rows.length / ROW_SIZE;
   }
 
+  @inline
   get data(): usize {
     return this.block.pointer + this.base;
   }
 
+  @inline
   get size(): i32 {
     return this.block.length - this.base;
   }
@@ -64,16 +82,19 @@ export class Table {
     this.edited = false;
   }
 
+  @inline
   row(index: i32): Row {
     if (u32(index) >= u32(this.length)) throw new RangeError("Index out of range");
     return changetype<Row>(this.rows.pointer + index * ROW_SIZE);
   }
 
+  @inline
   view(span: Span): Bytes {
     return this.block.view(this.base + i32(span), i32(span >> 32));
   }
 
   /** Copies bytes into the data, unless they lie there already. */
+  @inline
   store(bytes: Bytes): Span {
     let offset = bytes.pointer - this.data;
     if (offset >= usize(this.size)) {
@@ -83,13 +104,13 @@ export class Table {
     return u64(offset) | (u64(bytes.length) << 32);
   }
 
+  @inline
   private holds(span: Span, bytes: Bytes): bool {
-    return (
-      i32(span >> 32) === bytes.length && memory.compare(this.data + usize(span), bytes.pointer, bytes.length) === 0
-    );
+    return i32(span >> 32) === bytes.length && bytes.isAt(this.data + usize(span));
   }
 
   /** Stores each of the first few keys once, which also spares the host work. */
+  @inline
   private storeKey(key: Bytes): Span {
     const keys = this.keys;
     for (let at = keys.pointer, end = at + keys.length; at < end; at += 8) {
@@ -100,7 +121,7 @@ export class Table {
     return span;
   }
 
-  addHeader(rows: Buffer, key: Bytes, value: Bytes): void {
+  addHeader(rows: Region, key: Bytes, value: Bytes): void {
     const header = rows.extend(HEADER_SIZE);
     store<Span>(header, this.storeKey(key));
     store<Span>(header, this.store(value), 8);
@@ -156,7 +177,8 @@ export class Table {
   load(size: i32): void {
     this.clear();
     this.block.extend(size + size / 4); // room for what the plugin adds
-    const table = fetchInto(this.block, size).bytes;
+    fetch(this.block.truncate(size).pointer, size);
+    const table = this.block.bytes;
     this.base = HEAD_SIZE;
     this.loadRows(this.rows, table.word(0) * ROW_SIZE);
     this.loadRows(this.headers, table.word(1) * HEADER_SIZE);
@@ -165,7 +187,7 @@ export class Table {
     this.nextOrigin = this.length;
   }
 
-  private loadRows(rows: Buffer, size: i32): void {
+  private loadRows(rows: Region, size: i32): void {
     rows.append(this.block.view(this.base, size));
     this.base += size;
   }

@@ -1,7 +1,7 @@
 // Write flumewasm plugins in C11 or C++20. Fill in an fw_plugin, pass it to FW_EXPORT in one source file, and build
 // with
 //
-//     clang --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -O2
+//     clang --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -msimd128 -O2
 //
 // A function that returns int gives a negative fw_status when it fails, and fw_message() tells why.
 // A zeroed fw_buffer, fw_batch, fw_kernel or fw_regex is empty and ready. Names that end in _ are private.
@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wasm_simd128.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -67,8 +68,25 @@ static inline fw_bytes fw_none(void) { return fw_view(NULL, 0); }
 
 static inline fw_bytes fw_str(const char *text) { return text ? fw_view(text, strlen(text)) : fw_none(); }
 
+// Compares the first and last `n` bytes, which for a constant takes no loop.
+#define FW_SAME_ENDS_(a, b, n)                                                                                         \
+    (!memcmp((a).data, (b).data, n) && !memcmp((a).data + (a).size - (n), (b).data + (b).size - (n), n))
+
 static inline bool fw_equal(fw_bytes a, fw_bytes b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size) return false;
+    if (a.size >= 4 && a.size <= 16) return a.size < 8 ? FW_SAME_ENDS_(a, b, 4) : FW_SAME_ENDS_(a, b, 8);
+    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+}
+
+// Returns the place of a byte's first occurrence, or the size when there is none. It is faster than memchr.
+static inline size_t fw_find_byte(fw_bytes bytes, char byte) {
+    size_t at = 0;
+    for (v128_t wanted = wasm_i8x16_splat(byte); bytes.size - at >= 16; at += 16) {
+        uint32_t found = wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(bytes.data + at), wanted));
+        if (found) return at + (size_t)__builtin_ctz(found);
+    }
+    while (at < bytes.size && bytes.data[at] != byte) at++;
+    return at;
 }
 
 // Ends the instance, and the agent logs the text.

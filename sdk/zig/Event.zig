@@ -53,7 +53,8 @@ pub fn setHeader(event: Event, key: []const u8, value: []const u8) !void {
     const table = event.table;
     if (table.tail_owner != event.index) try table.moveToTail(event.index, &.{});
     // The last of a key wins, and the host discards the rest.
-    try table.headers.append(host.allocator, .{ .key = try table.storeKey(key), .value = try table.store(value) });
+    if (table.headers.items.len == table.headers.capacity) try table.headers.ensureUnusedCapacity(host.allocator, 1);
+    table.headers.appendAssumeCapacity(.{ .key = try table.storeKey(key), .value = try table.store(value) });
     event.row().header_count += 1;
 }
 

@@ -51,10 +51,15 @@ pub fn bytes(table: *const Table, span: Span) []const u8 {
 }
 
 /// Copies bytes into the data, unless they lie there already.
-pub fn store(table: *Table, text: []const u8) !Span {
+pub inline fn store(table: *Table, text: []const u8) !Span {
     const size = table.data().len;
     const offset = @intFromPtr(text.ptr) -% @intFromPtr(table.data().ptr);
     if (offset < size) return .{ .offset = offset, .len = text.len };
+    try table.append(text);
+    return .{ .offset = size, .len = text.len };
+}
+
+fn append(table: *Table, text: []const u8) !void {
     if (table.block.unusedCapacitySlice().len < text.len) {
         try table.outgrown.ensureUnusedCapacity(allocator, 1);
         var larger: std.ArrayList(u8) = try .initCapacity(allocator, 2 * table.block.items.len + text.len);
@@ -63,11 +68,10 @@ pub fn store(table: *Table, text: []const u8) !Span {
         table.block = larger;
     }
     table.block.appendSliceAssumeCapacity(text);
-    return .{ .offset = size, .len = text.len };
 }
 
 /// Stores each of the first few keys once, which also spares the host work.
-pub fn storeKey(table: *Table, key: []const u8) !Span {
+pub inline fn storeKey(table: *Table, key: []const u8) !Span {
     for (table.keys[0..table.key_count]) |span| if (std.mem.eql(u8, table.bytes(span), key)) return span;
     const span = try table.store(key);
     if (table.key_count < table.keys.len) {
@@ -91,7 +95,7 @@ pub fn find(table: *const Table, headers: []const Header, key: []const u8) ?[]co
 }
 
 /// Moves an event's headers to the end of the table, behind `prefix`, where they can grow and shrink.
-pub fn moveToTail(table: *Table, index: usize, prefix: []const Header) !void {
+pub inline fn moveToTail(table: *Table, index: usize, prefix: []const Header) !void {
     const row = &table.rows.items[index];
     const first = table.headers.items.len;
     if (prefix.len + row.header_count > 0) {

@@ -36,8 +36,9 @@ func BenchmarkInterceptor(b *testing.B) {
 					input.Events = append(input.Events, abi.Event{Body: input.Store(body), Origin: uint32(i)})
 				}
 				b.Run(read.name, func(b *testing.B) {
+					spent := new(abi.Batch) // whose memory is reused, as in the agent
 					for b.Loop() {
-						output, _, err := instance.Intercept(input, new(abi.Batch))
+						output, _, err := instance.Intercept(input, spent)
 						if err != nil || output.Len() != events || int(output.Own(events - 1)[0].Value.Length) != read.bytes {
 							b.Fatal("the headers were not set:", err)
 						}

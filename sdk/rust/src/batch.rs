@@ -1,3 +1,4 @@
+use crate::bytes::same;
 use crate::{Event, Events, Route, host};
 use std::cell::RefCell;
 use std::ops::{Bound, Range, RangeBounds};
@@ -185,24 +186,31 @@ impl Table {
     }
 
     /// Copies bytes into the data, unless they lie there already.
+    #[inline]
     pub fn store(&mut self, bytes: &[u8]) -> Span {
         let mut offset = bytes.as_ptr().addr().wrapping_sub(self.data().as_ptr().addr());
         if offset >= self.data().len() {
             offset = self.data().len();
-            if self.block.capacity() - self.block.len() < bytes.len() {
-                let mut larger = Vec::with_capacity(2 * self.block.len() + bytes.len());
-                larger.extend_from_slice(&self.block);
-                self.outgrown.push(std::mem::replace(&mut self.block, larger));
-            }
-            self.block.extend_from_slice(bytes);
+            self.append(bytes);
         }
         Span { offset: offset as u32, length: bytes.len() as u32 }
     }
 
+    #[inline(never)]
+    fn append(&mut self, bytes: &[u8]) {
+        if self.block.capacity() - self.block.len() < bytes.len() {
+            let mut larger = Vec::with_capacity(2 * self.block.len() + bytes.len());
+            larger.extend_from_slice(&self.block);
+            self.outgrown.push(std::mem::replace(&mut self.block, larger));
+        }
+        self.block.extend_from_slice(bytes);
+    }
+
     /// Stores each of the first few keys once, which also spares the host work.
+    #[inline]
     pub fn store_header(&mut self, key: &[u8], value: &[u8]) -> Header {
         const REMEMBERED: usize = 16;
-        let known = self.keys.iter().copied().find(|&span| self.bytes(span) == key);
+        let known = self.keys.iter().copied().find(|&span| same(self.bytes(span), key));
         let key = known.unwrap_or_else(|| self.store(key));
         if known.is_none() && self.keys.len() < REMEMBERED {
             self.keys.push(key);
@@ -216,10 +224,11 @@ impl Table {
     }
 
     pub fn find(&self, headers: &[Header], key: &[u8]) -> Option<Span> {
-        headers.iter().rfind(|header| self.bytes(header.key) == key).map(|header| header.value)
+        headers.iter().rfind(|header| same(self.bytes(header.key), key)).map(|header| header.value)
     }
 
     /// Moves an event's headers to the end of the table, where they can grow and shrink.
+    #[inline]
     pub fn own_tail(&mut self, index: usize) {
         if self.tail_owner.replace(index) != Some(index) {
             let own = self.own(index);

@@ -5,6 +5,7 @@
 #![warn(missing_docs)]
 
 mod batch;
+mod bytes;
 mod error;
 mod event;
 #[doc(hidden)]
@@ -20,6 +21,7 @@ mod telemetry;
 mod transaction;
 
 pub use batch::Batch;
+pub use bytes::find_byte;
 pub use error::{Error, Result, Status};
 pub use event::{Event, Events};
 pub use http::{Call, Request, Response};

@@ -2,5 +2,5 @@
 ASC ?= asc
 
 __NAME__.wasm: $(wildcard *.ts)
-	$(ASC) index.ts --outFile $@ -O --exportStart _initialize \
+	$(ASC) index.ts --outFile $@ -O3 --enable simd --exportStart _initialize \
 		--use abort=flumewasm/runtime/abort --use seed=flumewasm/runtime/seed $(ASC_FLAGS)

@@ -2,5 +2,5 @@
 WASM_CC ?= clang
 
 __NAME__.wasm: $(wildcard *.c *.cpp *.h)
-	$(WASM_CC) --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -O2 -Wall -Wextra \
+	$(WASM_CC) --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -msimd128 -O2 -Wall -Wextra \
 		-Wl,--strip-debug -Wl,--stack-first -Wl,-z,stack-size=1048576 -o $@ $(filter %.c %.cpp,$^)

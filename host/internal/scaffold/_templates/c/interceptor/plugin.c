@@ -14,8 +14,7 @@ static int intercept(fw_batch *batch) {
             fw_drop(event);
             continue;
         }
-        const char *end = memchr(word.data, ' ', word.size);
-        if (end) word.size = (size_t)(end - word.data);
+        word.size = fw_find_byte(word, ' ');
         fw_set_header(event, header, word);
     }
     return FW_OK;

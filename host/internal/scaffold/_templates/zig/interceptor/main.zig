@@ -1,5 +1,4 @@
 const fw = @import("flumewasm");
-const std = @import("std");
 
 pub const panic = fw.panic;
 
@@ -23,11 +22,12 @@ const FirstWord = struct {
     pub fn intercept(self: *FirstWord, batch: *fw.Batch) !void {
         for (0..batch.len()) |index| {
             const event = batch.at(index);
-            if (event.body().len == 0) {
+            const body = event.body();
+            if (body.len == 0) {
                 event.drop();
                 continue;
             }
-            try event.setHeader(self.header, std.mem.sliceTo(event.body(), ' '));
+            try event.setHeader(self.header, body[0 .. fw.findByte(body, ' ') orelse body.len]);
         }
     }
 };

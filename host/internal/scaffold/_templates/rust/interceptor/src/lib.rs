@@ -24,7 +24,7 @@ impl Interceptor for FirstWord {
                 event.discard();
                 continue;
             }
-            let end = body.iter().position(|&byte| byte == b' ');
+            let end = flumewasm::find_byte(body, b' ');
             event.set_header(&self.header, &body[..end.unwrap_or(body.len())]);
         }
         Ok(())
