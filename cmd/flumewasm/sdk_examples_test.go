@@ -102,7 +102,7 @@ func TestExampleCSVSource(t *testing.T) {
 	expect(f.Once(), by("cy", "two\nlines"), by("", `5" disk`),
 		sdkEvent{"a,b,c", map[string]string{"csv_error": "the number of fields differs from that of the first row"}})
 
-	f.Write("exports/excel.csv", "\ufeff\"Message\",user\r\n\r\nhello,dee\r\n\"\",eve")
+	f.Write("exports/excel.csv", "\ufeff\"Message\",user,\r\n\r\nhello,dee,\r\n  \r\n,,\r\n\"\",eve,")
 	f.Write("exports/semicolons.csv", "user;message\nann;hello\n")
 	f.Write("exports/open.csv", "message\n\""+strings.Repeat("x\n", 600_000))
 	f.Write("exports/empty.csv", "")

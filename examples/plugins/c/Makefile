@@ -1,5 +1,5 @@
-WASM_CC ?= clang
+WASM_CC ?= clang -Wl,--stack-first
 
 logfmt.wasm: logfmt.c ../../../sdk/c/flumewasm.h
 	$(WASM_CC) --target=wasm32-wasi -mexec-model=reactor -mbulk-memory -msimd128 -O2 -Wall -Wextra -I../../../sdk/c \
-		-Wl,--strip-debug -Wl,--stack-first -Wl,-z,stack-size=1048576 -o $@ $<
+		-Wl,--strip-debug -Wl,-z,stack-size=1048576 -o $@ $<

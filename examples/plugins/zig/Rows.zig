@@ -7,7 +7,7 @@ text: []u8,
 final: bool,
 at: usize = 0,
 
-/// Returns the next whole row that is not blank, without its line end.
+/// Returns the next whole row that has more than blanks and commas, without its line end.
 pub fn next(rows: *Rows) ?[]u8 {
     while (rows.at < rows.text.len) {
         const rest = rows.text[rows.at..];
@@ -15,7 +15,7 @@ pub fn next(rows: *Rows) ?[]u8 {
         if (end == rest.len and !rows.final) return null;
         rows.at += @min(end + 1, rest.len);
         const row = rest[0..std.mem.trimEnd(u8, rest[0..end], "\r").len];
-        if (row.len > 0) return row;
+        if (std.mem.trim(u8, row, " \t,").len > 0) return row;
     }
     return null;
 }

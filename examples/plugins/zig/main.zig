@@ -118,6 +118,7 @@ const Csv = struct {
         var rest = row;
         for (self.columns.items) |column| {
             const field = Rows.takeField(&rest);
+            if (column.len + field.len == 0) continue; // a comma at the end of each line
             if (self.isBody(column)) try event.setBody(field) else try event.setHeader(column, field);
         }
     }
