@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -65,7 +66,8 @@ func (c *cluster) survey(ctx context.Context) (identity []string, err error) {
 		if response, err = request.RequestWith(attempt, client); err == nil {
 			err = topicError(response)
 		}
-		if failure == nil || ctx.Err() == nil { // the last try is cut short, and tells nothing
+		// The last try is cut short, and tells nothing. Its socket may time out just before ctx does.
+		if deadline, bounded := ctx.Deadline(); failure == nil || ctx.Err() == nil && (!bounded || time.Now().Before(deadline)) {
 			failure = err
 		}
 		return classify(err)
