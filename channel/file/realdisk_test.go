@@ -35,10 +35,16 @@ func TestCrashByRealPowerCut(t *testing.T) {
 		eventually(t, "each worker has committed", func() bool { return acked() >= enough })
 		unsynced := filepath.Join(disk.Dir, "unsynced")
 		must(t, os.WriteFile(unsynced, []byte("must be lost"), 0o600))
+		// The cut is no instant, as a real one is: ext4 may report success for a sync that it overtakes.
+		// So what is acknowledged or seen from here on is in doubt.
+		w.mu.Lock()
+		certain, seen := slices.Clone(w.model.acked), len(w.model.seen)
+		w.mu.Unlock()
 		disk.PowerCut()
 		if err := <-stopped; !errors.Is(err, channel.ErrClosed) && c.Stats().Fault != nil {
 			t.Fatalf("the workers stopped with %v, and the channel with %v", err, c.Stats().Fault)
 		}
+		w.model.acked, w.model.seen = certain, w.model.seen[:seen]
 		_ = c.Close() // it fails too, if the workers met the dead disk only in reads
 		disk.Remount()
 		if content, _ := os.ReadFile(unsynced); string(content) != "must be lost" {
