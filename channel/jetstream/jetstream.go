@@ -112,7 +112,7 @@ func (c *cluster) findConsumer(ctx context.Context) error {
 		})
 	}
 	if err != nil {
-		return classify(fmt.Errorf("the consumer %s: %w", c.Consumer, err))
+		return classifyKnown(fmt.Errorf("the consumer %s: %w", c.Consumer, err))
 	}
 	found := consumer.CachedInfo().Config
 	if found.AckPolicy != js.AckExplicitPolicy || found.MaxDeliver > 0 || found.HeadersOnly {
@@ -146,15 +146,23 @@ func classify(err error) error {
 	return fmt.Errorf("%w: %w", remote.ErrUnavailable, err)
 }
 
+// classifyKnown is for what has been found or made before: a server of a cluster may not have heard of it yet.
+func classifyKnown(err error) error {
+	if errors.Is(err, js.ErrStreamNotFound) || errors.Is(err, js.ErrConsumerNotFound) {
+		return fmt.Errorf("%w: %w", remote.ErrUnavailable, err)
+	}
+	return classify(err)
+}
+
 // Backlog asks through handles of its own, since Info changes the one that it is called on.
 func (c *cluster) Backlog(ctx context.Context) (backlog remote.Backlog, err error) {
 	consumer, err := c.api.Consumer(ctx, c.Stream, c.Consumer)
 	if err != nil {
-		return backlog, classify(err)
+		return backlog, classifyKnown(err)
 	}
 	stream, err := c.api.Stream(ctx, c.Stream)
 	if err != nil {
-		return backlog, classify(err)
+		return backlog, classifyKnown(err)
 	}
 	left, state := consumer.CachedInfo(), stream.CachedInfo().State
 	messages := int64(left.NumPending) + int64(left.NumAckPending)
