@@ -107,3 +107,12 @@ func TestPoisonAtASinkWithNowhereToGoStaysInTheChannel(t *testing.T) {
 	agenttest.SameLines(t, outputLines(p), []string{"c"})
 	wantRows(t, p, map[string]string{"sink.out": "2 1 1 dropped"})
 }
+
+func TestPoisonPassKeepsTheOrderBehindAFilter(t *testing.T) {
+	t.Parallel()
+	f := spoolFolder(t, moody(t)+toFile("out", "{body}")+spoolSource(`channels = [channel.out]
+		interceptor "regex_filter" { regex = "^[^#]" }
+		interceptor "moody" { on_error = "pass" }`), "#", "#", "#", "a", "reject x", "b", "reject y", "c")
+	f.Once()
+	agenttest.SameLines(t, f.Lines("out.log"), []string{"a", "reject x", "b", "reject y", "c"})
+}

@@ -62,7 +62,7 @@ func (in *interception) intercept(input *abi.Batch) error {
 		in.keep(output)
 		return nil
 	}
-	in.pass = func(passed *abi.Batch) { output = interleave(output, passed) }
+	in.pass = func(passed *abi.Batch) { output = interleave(output, passed, refused) }
 	err = in.refuseEach(events.Pick(input, refused), func(i int) string { return rejected[refused[i]] })
 	in.pass = in.keep
 	in.keep(output)
@@ -100,13 +100,13 @@ func (s *stage) protect(input, output *abi.Batch) *abi.Batch {
 	return output
 }
 
-// interleave puts passed events back among the others, by their origins.
-func interleave(output, passed *abi.Batch) *abi.Batch {
+// interleave puts passed events back among the others, by the indexes that they had in the input.
+func interleave(output, passed *abi.Batch, indexes []int) *abi.Batch {
 	var parts []*abi.Batch
 	next := 0
-	for i, e := range passed.Events {
+	for i, index := range indexes {
 		from := next
-		for next < output.Len() && output.Events[next].Origin < e.Origin {
+		for next < output.Len() && int(output.Events[next].Origin) < index {
 			next++
 		}
 		parts = append(parts, output.Slice(from, next), passed.Slice(i, i+1))

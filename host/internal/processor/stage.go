@@ -63,9 +63,6 @@ func (s *stage) start() error {
 
 // attempt makes one call, on a fresh instance if the last one died.
 func (s *stage) attempt(batch *abi.Batch, call func(*abi.Batch) error) error {
-	for i := range batch.Events {
-		batch.Events[i].Origin = uint32(i)
-	}
 	if !s.awaitsSettle {
 		s.awaitsSettle, s.processor.seen = true, append(s.processor.seen, s)
 	}
