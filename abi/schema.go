@@ -11,6 +11,9 @@ type Plugin struct {
 	Name    string   `json:"name"`
 	Help    string   `json:"help,omitempty"`
 	Options []Option `json:"options,omitempty"`
+	// Stateless is an interceptor's promise that what it makes of an event depends on no other event,
+	// so that the agent may share a batch out among several instances.
+	Stateless bool `json:"stateless,omitempty"`
 }
 
 // Kind is a plugin's place in the pipeline.

@@ -11,7 +11,11 @@ func describe(plugins []registration) []byte {
 	out := appendArray([]byte(`{"plugins":`), plugins, func(out []byte, r registration) []byte {
 		out = appendText(append(out, `{"name":`...), r.name)
 		out = appendMember(appendMember(out, "kind", string(r.kind)), "help", r.help)
-		return appendOptions(out, schemaOf(reflect.TypeOf(r.create()).Elem()))
+		plugin := r.create()
+		if _, ok := plugin.(Stateless); ok {
+			out = append(out, `,"stateless":true`...)
+		}
+		return appendOptions(out, schemaOf(reflect.TypeOf(plugin).Elem()))
 	})
 	return append(out, '}')
 }

@@ -75,6 +75,10 @@ type Stopper interface{ Stop() error }
 // were committed; if not, they will come again.
 type Settler interface{ Settle(committed bool) }
 
+// Stateless is an interceptor that makes the same of an event whatever other events it has seen.
+// The agent may then share a batch out among several instances. Stateless is never called.
+type Stateless interface{ Stateless() }
+
 // Channel is a set of a source's channels. As the type of an option it is one channel; join them with |.
 type Channel uint64
 
