@@ -1,5 +1,5 @@
 // Package channel defines the transactional queue between sources and sinks.
-// Package channeltest holds the behaviour that every implementation must show.
+// A package below it holds each implementation, and all pass one conformance suite.
 package channel
 
 import (

@@ -16,9 +16,9 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
 	"github.com/flumewasm/flumewasm/channel/file/internal/disk"
 	"github.com/flumewasm/flumewasm/channel/file/internal/format"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 const eventSize = 200

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

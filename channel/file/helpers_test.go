@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 func must(t testing.TB, err error) {

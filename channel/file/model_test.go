@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 // step is a commit that a worker has started.

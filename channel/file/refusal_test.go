@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/flumewasm/flumewasm/abi"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
 	"github.com/flumewasm/flumewasm/channel/file/internal/format"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 // stored is a closed, encrypted channel with 200 events in several files of two directories.

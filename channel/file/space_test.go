@@ -13,8 +13,8 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
 	"github.com/flumewasm/flumewasm/channel/file/internal/simdisk"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 func wantError(t *testing.T, err, want error, mentions ...string) {

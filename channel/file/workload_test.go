@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 const workers = 4

@@ -20,7 +20,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 	"github.com/flumewasm/flumewasm/channel/internal/remote/remotetest"
 	"github.com/flumewasm/flumewasm/channel/jetstream/testdata/natscluster"
 	"github.com/flumewasm/flumewasm/internal/agenttest"

@@ -3,7 +3,7 @@ package kafka
 import (
 	"testing"
 
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 func TestConformance(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 	"github.com/flumewasm/flumewasm/channel/internal/remote/remotetest"
 	"github.com/flumewasm/flumewasm/internal/agenttest"
 )

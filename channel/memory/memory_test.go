@@ -11,7 +11,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 )
 
 func TestConformance(t *testing.T) {

@@ -22,7 +22,7 @@ func TestCommandsDescribeThePlugins(t *testing.T) {
 	agenttest.Contains(t, f.Run("plugin", "describe", "spooldir").Succeeds().Output(), "spool_dir (directory; required)", "symlink_roots", "also takes: channels")
 	f.Run("plugin", "describe", "spoolDirs").Fails(`Did you mean "spooldir"?`)
 	var description abi.Description
-	if err := json.Unmarshal([]byte(f.Run("plugin", "describe", "--json", "sink", "http").Succeeds().Output()), &description); err != nil ||
+	if err := json.Unmarshal([]byte(f.Run("plugin", "describe", "--format=json", "sink", "http").Succeeds().Output()), &description); err != nil ||
 		len(description.Plugins) != 1 || description.Plugins[0].Kind != abi.Sink {
 		t.Errorf("the description is %+v (%v)", description, err)
 	}
@@ -115,11 +115,11 @@ func TestCommandsTryAModule(t *testing.T) {
 		return p
 	}
 	pipe("").Fails("holds 2 plugins", "--use interceptor/moody")
-	p := pipe("\ufeffa\r\nreject b\r\ndrop\r\nc", "--use=interceptor/moody", "--output=text", "--set", `suffix=" ${x} %{y}`).Fails(`refused "reject b": rejected as ordered`)
+	p := pipe("\ufeffa\r\nreject b\r\ndrop\r\nc", "--use=interceptor/moody", "--output-format=text", "--set", `suffix=" ${x} %{y}`).Fails(`refused "reject b": rejected as ordered`)
 	agenttest.SameLines(t, outputLines(p), []string{`a" ${x} %{y}`, `c" ${x} %{y}`})
 	const event = `{"headers":{"k":"v"},"body":"<a>"}`
-	agenttest.SameLines(t, outputLines(pipe(event+"\n\n", "--use=interceptor/moody", "--input=json").Succeeds()), []string{event})
-	pipe(event+"\n{", "--use=interceptor/moody", "--input=json").Fails("line 2 of the input is not an event")
+	agenttest.SameLines(t, outputLines(pipe(event+"\n\n", "--use=interceptor/moody", "--input-format=json").Succeeds()), []string{event})
+	pipe(event+"\n{", "--use=interceptor/moody", "--input-format=json").Fails("line 2 of the input is not an event")
 	pipe("", "--use=interceptor/moody", "--set", "sufix=x").Fails(`Did you mean "suffix"?`)
 	agenttest.SameLines(t, outputLines(pipe("a\nreject\nb\n", "--use=sink/moody", "--options", `tag = "> "`).Fails("refused 1 events")), []string{"> a", "> b"})
 

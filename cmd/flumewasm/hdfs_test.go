@@ -15,7 +15,7 @@ func (c *hdfsCluster) url() string { return "http://" + c.nameNode.address + "/w
 
 func (c *hdfsCluster) folder(channel, options string) *agenttest.Folder {
 	return s3Folder(c.t, channel, "hdfs", c.url(), fmt.Sprintf(`
-  user             = "flume"
+  username         = "flume"
   redirect_origins = ["http://%s"]
   batch_interval   = "0s"
   %s`, c.dataNode.address, options))
@@ -129,7 +129,7 @@ func TestHDFSKeepsEventsThatItCannotWrite(t *testing.T) {
 	t.Parallel()
 	c := newHDFSCluster(t)
 	for want, options := range map[string]string{
-		`a redirect to \"http://` + c.dataNode.address + `\"; if that is a data node`: `user = "flume"`,
+		`a redirect to \"http://` + c.dataNode.address + `\"; if that is a data node`: `username = "flume"`,
 		"403: AccessControlException: Permission denied: user=dr.who":                 "",
 	} {
 		f := s3Folder(t, "file", "hdfs", c.url(), "path = \"x\"\n"+options)

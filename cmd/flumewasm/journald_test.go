@@ -21,7 +21,7 @@ type journalFolder struct {
 func newJournalFolder(t *testing.T, options string) journalFolder {
 	testtool.Need(t, "journalctl")
 	f := agenttest.New(t, strings.Replace(netScreen, "memory", "file", 1)+
-		"source \"journald\" \"in\" {\nchannels = [channel.c]\ndirectory = \"journal\"\n"+options+"\n}\n")
+		"source \"journald\" \"in\" {\nchannels = [channel.c]\njournal_dir = \"journal\"\n"+options+"\n}\n")
 	f.Mkdir("journal")
 	return journalFolder{f, t}
 }
@@ -66,7 +66,7 @@ func TestJournaldResumesAfterItsCursor(t *testing.T) {
 func TestJournaldReadsEarlierBootsOfTheMachinesOwnJournal(t *testing.T) {
 	t.Parallel()
 	f := newJournalFolder(t, "")
-	f.Write("agent.hcl", strings.Replace(f.Read("agent.hcl"), `directory = "journal"`, `journalctl = "./own"`, 1))
+	f.Write("agent.hcl", strings.Replace(f.Read("agent.hcl"), `journal_dir = "journal"`, `journalctl = "./own"`, 1))
 	if err := os.WriteFile(f.Path("own"), []byte("#!/bin/sh\nexec journalctl --directory=journal \"$@\"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}

@@ -110,7 +110,7 @@ func sdkEvents(t *testing.T, lines []string) []sdkEvent {
 
 // description compares the module's schema with that of the language that came first.
 func (probe sdkProbe) description(t *testing.T, first *atomic.Pointer[string]) {
-	got := probe.folder(t, "").Run("plugin", "describe", "--json", string(probe)).Succeeds().Output()
+	got := probe.folder(t, "").Run("plugin", "describe", "--format=json", string(probe)).Succeeds().Output()
 	agenttest.Contains(t, got, `"A \"word\", é\\\nand a line."`, `"map_of_lists"`, `"writable": true`)
 	first.CompareAndSwap(nil, &got)
 	if diff := cmp.Diff(*first.Load(), got); diff != "" {

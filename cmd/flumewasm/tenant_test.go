@@ -129,7 +129,7 @@ func TestTenantsShareTheAgentsMemoryByTurns(t *testing.T) {
 	t.Parallel()
 	config := moody(t) + byHeader("") + toFile("out", tenantTemplate) + toFile("dead", "{body}") + `agent {
 		  dead_letter      = channel.dead
-		  max_guest_memory = "128MiB"
+		  max_plugin_memory = "128MiB"
 		}
 		`
 	var lines []string

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"math"
 	"os"
 
@@ -14,23 +13,17 @@ import (
 )
 
 func (a *app) dumpCommand() *cobra.Command {
-	var format string
+	var as *format
 	command := a.onFileChannels("dump", "Print the events that each file channel holds, oldest first",
 		`They stay in the channel. Events that cannot be read are reported, and make it exit with 1.`,
-		func(j *channelJob) error { return dumpChannel(j, format) })
-	command.Flags().StringVar(&format, "format", "text", "text (the bodies) or json (with the headers)")
-	command.Args = cobra.MatchAll(command.Args, func(*cobra.Command, []string) error {
-		if format != "text" && format != "json" {
-			return fmt.Errorf("--format is text or json, not %q", format)
-		}
-		return nil
-	})
+		func(j *channelJob) error { return dumpChannel(j, *as) })
+	as = formatFlag(command, "format", textFormat, "the bodies as text, or JSON with the headers")
 	return command
 }
 
 // dumpChannel renders as sinks do, so that an http source can take the output back.
-func dumpChannel(j *channelJob, format string) error {
-	render, _, err := kernel.Prepare("render", abi.Pairs(nil).AddString("format", format).AddBool("newline", true))
+func dumpChannel(j *channelJob, as format) error {
+	render, _, err := kernel.Prepare("render", abi.Pairs(nil).AddString("format", string(as)).AddBool("newline", true))
 	if err != nil {
 		return err
 	}

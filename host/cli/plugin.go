@@ -50,7 +50,7 @@ func (a *app) pluginListCommand() *cobra.Command {
 }
 
 func (a *app) pluginDescribeCommand() *cobra.Command {
-	var asJSON bool
+	var as *format
 	command := &cobra.Command{
 		Use:     "describe [KIND] NAME | FILE.wasm",
 		Short:   "Show a plugin's options",
@@ -66,7 +66,7 @@ func (a *app) pluginDescribeCommand() *cobra.Command {
 					return err
 				}
 			}
-			if asJSON {
+			if *as == jsonFormat {
 				encoder := json.NewEncoder(command.OutOrStdout())
 				encoder.SetIndent("", "  ")
 				return encoder.Encode(abi.Description{Plugins: plugins})
@@ -75,7 +75,7 @@ func (a *app) pluginDescribeCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print the schema as JSON")
+	as = formatFlag(command, "format", textFormat, "text for people, or the schema as JSON")
 	return command
 }
 

@@ -26,10 +26,10 @@ It gets one batch again and again. A source reads what its options name, and a s
 	}
 	flags := addSubjectFlags(command)
 	sample := command.Flags().String("sample", "", "a file whose first 1,000 lines are the batch (default: access-log lines of 200 bytes)")
-	input := command.Flags().String("input", "text", "text or json, as for plugin run")
+	input := inputFormatFlag(command)
 	duration := command.Flags().Duration("duration", 2*time.Second, "how long to measure")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		batch, err := readSample(*sample, input)
+		batch, err := readSample(*sample, *input)
 		if err != nil {
 			return err
 		}
@@ -49,16 +49,16 @@ It gets one batch again and again. A source reads what its options name, and a s
 	return command
 }
 
-func readSample(path string, format *string) (*abi.Batch, error) {
-	if err := checkFormat("input", format); err != nil || path == "" {
-		return trial.Sample(), err
+func readSample(path string, as format) (*abi.Batch, error) {
+	if path == "" {
+		return trial.Sample(), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	batch, err := trial.Reader(file, *format == "json")()
+	batch, err := trial.Reader(file, as == jsonFormat)()
 	if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%s holds no event", path)
 	}

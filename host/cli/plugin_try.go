@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -85,12 +84,9 @@ A source or sink gets the files and addresses that its options name.`,
 		Args:    cobra.ExactArgs(1),
 	}
 	flags := addSubjectFlags(command)
-	input := command.Flags().String("input", "text", `text (a line is a body) or json (a line is {"headers":{...},"body":"..."})`)
-	output := command.Flags().String("output", "json", "json, or text for the bodies alone")
+	input := inputFormatFlag(command)
+	output := formatFlag(command, "output-format", jsonFormat, "whole events as JSON, or the bodies as text")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if err := errors.Join(checkFormat("input", input), checkFormat("output", output)); err != nil {
-			return err
-		}
 		subject, err := a.subject(command.Context(), flags, args[0])
 		if err != nil {
 			return err
@@ -98,9 +94,9 @@ A source or sink gets the files and addresses that its options name.`,
 		encoder, refused := json.NewEncoder(os.Stdout), 0
 		encoder.SetEscapeHTML(false)
 		pipe := trial.Pipe{
-			Next: trial.Reader(os.Stdin, *input == "json"),
+			Next: trial.Reader(os.Stdin, *input == jsonFormat),
 			Emit: func(e trial.Event) (err error) {
-				if *output == "json" {
+				if *output == jsonFormat {
 					return encoder.Encode(e)
 				}
 				_, err = fmt.Println(e.Body)
@@ -123,9 +119,6 @@ A source or sink gets the files and addresses that its options name.`,
 	return command
 }
 
-func checkFormat(flag string, value *string) error {
-	if *value = strings.ToLower(*value); *value != "text" && *value != "json" {
-		return fmt.Errorf("--%s is text or json, not %q", flag, *value)
-	}
-	return nil
+func inputFormatFlag(command *cobra.Command) *format {
+	return formatFlag(command, "input-format", textFormat, `a line is a body, or as JSON {"headers":{...},"body":"..."}`)
 }

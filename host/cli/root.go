@@ -24,14 +24,15 @@ type Contents struct {
 // app is what the commands share.
 type app struct {
 	Contents
-	logLevel, logFormat string
-	stderr              *statusWriter
-	logger              *zap.Logger
+	logLevel  string
+	logFormat format
+	stderr    *statusWriter
+	logger    *zap.Logger
 }
 
 // Main runs the command line of this process and returns its exit code: 0, 1 after a failure, or 2 for bad usage.
 func Main(contents Contents) int {
-	a := &app{Contents: contents, stderr: newStatusWriter(os.Stderr)}
+	a := &app{Contents: contents, logFormat: textFormat, stderr: newStatusWriter(os.Stderr)}
 	root := &cobra.Command{
 		Use:               "flumewasm",
 		Short:             "A log and event agent whose plugins are Wasm modules",
@@ -40,16 +41,9 @@ func Main(contents Contents) int {
 		PersistentPreRunE: func(*cobra.Command, []string) error { return a.openLog() },
 	}
 	root.PersistentFlags().StringVar(&a.logLevel, "log-level", "info", "debug, info, warn or error")
-	root.PersistentFlags().StringVar(&a.logFormat, "log-format", "text", "text or json")
-	root.AddCommand(a.runCommand())
-	root.AddCommand(a.validateCommand())
-	root.AddCommand(a.testCommand())
-	root.AddCommand(a.pluginCommand())
-	root.AddCommand(a.importCommand())
-	root.AddCommand(a.channelCommand())
-	root.AddCommand(topCommand())
-	root.AddCommand(a.tapCommand())
-	root.AddCommand(versionCommand())
+	root.PersistentFlags().Var(&a.logFormat, "log-format", "how the log is written")
+	root.AddCommand(a.runCommand(), a.validateCommand(), a.testCommand(), a.pluginCommand(), a.importCommand(),
+		a.channelCommand(), topCommand(), a.tapCommand(), versionCommand())
 
 	command, err := root.ExecuteC()
 	switch {

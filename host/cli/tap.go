@@ -22,10 +22,11 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/tap"
 )
 
-var tapFormats = map[string]func(tap.Event) string{"text": tapText, "json": tapJSON}
+var tapFormats = map[format]func(tap.Event) string{textFormat: tapText, jsonFormat: tapJSON}
 
 func (a *app) tapCommand() *cobra.Command {
-	var address, format string
+	var address string
+	var as *format
 	var rate, count int
 	command := &cobra.Command{
 		Use:   "tap COMPONENT [CONFIG]",
@@ -40,8 +41,6 @@ as they are after the interceptors.
 			switch {
 			case len(args) == 0:
 				return errors.New("name a component, such as source.web")
-			case tapFormats[format] == nil:
-				return fmt.Errorf("--format is text or json, not %q", format)
 			case rate < 1 || rate > tap.MaxRate:
 				return fmt.Errorf("--rate is from 1 to %d", tap.MaxRate)
 			case count < 0:
@@ -62,22 +61,22 @@ as they are after the interceptors.
 			}
 			defer stream.Close()
 			fmt.Fprintf(a.stderr, "Tapping %s, at most %d events a second.\n", plugin.Printable(stream.Component), rate)
-			return a.printTap(ctx, command.OutOrStdout(), stream, tapFormats[format], int64(count))
+			return a.printTap(ctx, command.OutOrStdout(), stream, tapFormats[*as], int64(count))
 		},
 	}
 	adminFlag(command, &address)
-	command.Flags().StringVar(&format, "format", "text", "text or json")
+	as = formatFlag(command, "format", textFormat, "how each event is printed")
 	command.Flags().IntVar(&rate, "rate", admin.DefaultTapRate, "the most events a second")
 	command.Flags().IntVarP(&count, "count", "n", 0, "exit after this many events")
 	return command
 }
 
-func (a *app) printTap(ctx context.Context, out io.Writer, stream *admin.Stream, format func(tap.Event) string, count int64) (err error) {
+func (a *app) printTap(ctx context.Context, out io.Writer, stream *admin.Stream, show func(tap.Event) string, count int64) (err error) {
 	var shown, skipped int64
 	for err == nil && (count == 0 || shown < count) {
 		var event tap.Event
 		if event, err = stream.Next(); err == nil {
-			_, err = fmt.Fprintln(out, format(event))
+			_, err = fmt.Fprintln(out, show(event))
 			shown, skipped = shown+1, skipped+event.Skipped
 		}
 	}

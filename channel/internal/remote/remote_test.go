@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 	"github.com/flumewasm/flumewasm/channel/internal/remote/remotetest"
 	"github.com/flumewasm/flumewasm/internal/agenttest"
 )

@@ -106,10 +106,10 @@ func (a *Agent) loadBuiltIns(ctx context.Context, settings config.Agent) (err er
 	if dir := a.options.CacheDir; dir != "" {
 		a.resources.Protect(dir)
 	}
-	a.host = config.Host{Kinds: kinds.All(a.resources), Facts: Facts(a.options.Once), Logger: a.logger, Resources: a.options.Resources}
+	a.host = config.Host{Kinds: kinds.All(a.resources), Facts: facts(a.options.Once), Logger: a.logger, Resources: a.options.Resources}
 	a.host.Runtime, err = plugin.NewRuntime(sandbox.Config{
-		CacheDir: a.options.CacheDir, MaxMemory: settings.MaxGuestMemory, MaxCalls: settings.MaxConcurrentCalls, Logger: a.logger,
-		ReservedMemory: settings.MaxGuestMemory / 8, // so that tenants cannot starve the built-in sources and sinks
+		CacheDir: a.options.CacheDir, MaxMemory: settings.MaxPluginMemory, MaxCalls: settings.MaxConcurrentCalls, Logger: a.logger,
+		ReservedMemory: settings.MaxPluginMemory / 8, // so that tenants cannot starve the built-in sources and sinks
 	})
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"github.com/flumewasm/flumewasm/abi"
 )
 
-// Facts returns what every plugin is told about the agent.
-func Facts(once bool) abi.Pairs {
+// facts returns what every plugin is told about the agent.
+func facts(once bool) abi.Pairs {
 	hostname, err := os.Hostname()
 	if err != nil {
 		hostname = "localhost"

@@ -24,7 +24,7 @@ func (l *loader) readAgent() {
 		Admin:              o.Text("admin"),
 		AdminToken:         o.Text("admin_token"),
 		DrainTimeout:       o.Duration("drain_timeout"),
-		MaxGuestMemory:     o.Int("max_guest_memory"),
+		MaxPluginMemory:    o.Int("max_plugin_memory"),
 		MaxConcurrentCalls: int(o.Int("max_concurrent_calls")),
 	}
 	if _, _, err := net.SplitHostPort(agent.Admin); agent.Admin != "" && err != nil {

@@ -86,7 +86,7 @@ func (l *loader) readComponent(u use, block *hclsyntax.Block) *Component {
 	}
 	builtIn := c.module.Module == l.BuiltIn && c.module.options == nil
 	c.shared, c.flawed = !builtIn, u.by.Diags[mistakes:].HasErrors()
-	c.Limits = overlay(overlay(DefaultLimits(u.kind, builtIn), c.module.options.Block("limits")), c.options.Block("limits"))
+	c.Limits = overlay(overlay(defaultLimits(u.kind, builtIn), c.module.options.Block("limits")), c.options.Block("limits"))
 	c.facts = slices.Clip(l.Facts).AddString(abi.KeyName, u.name)
 	return c
 }

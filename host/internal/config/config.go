@@ -30,7 +30,7 @@ type Agent struct {
 	Admin              string // an address, or ""
 	AdminToken         string
 	DrainTimeout       time.Duration
-	MaxGuestMemory     int64
+	MaxPluginMemory    int64
 	MaxConcurrentCalls int
 }
 

@@ -37,7 +37,7 @@ var (
 		{Name: "admin", Type: abi.TypeString, Help: "The host:port of metrics, health and status. Off when absent."},
 		{Name: "admin_token", Type: abi.TypeSecret, Help: "A bearer token that lets clients beyond loopback see event data."},
 		{Name: "drain_timeout", Type: abi.TypeDuration, Default: "10s", Min: "0s", Help: "How long a stop waits for memory channels to empty."},
-		{Name: "max_guest_memory", Type: abi.TypeSize, Default: "4GiB", Min: "16MiB", Help: "Memory of all plugins together."},
+		{Name: "max_plugin_memory", Type: abi.TypeSize, Default: "4GiB", Min: "16MiB", Help: "Memory of all plugins together."},
 		{Name: "max_concurrent_calls", Type: abi.TypeInt, Default: "16", Min: "1", Max: "65536", Help: "Calls that run at once in tenants' interceptors and in plugins from outside."},
 		deadLetterOption,
 	}
@@ -117,8 +117,8 @@ func Blocks() map[string][]abi.Option {
 
 var tenantLimits = plugin.Limits{Memory: 64 << 20, Timeout: 250 * time.Millisecond, CPUShare: 0.1, Output: 8 << 20, LogRate: 1, Counters: 8}
 
-// DefaultLimits returns the limits of a plugin that is no tenant's.
-func DefaultLimits(kind abi.Kind, builtIn bool) plugin.Limits {
+// defaultLimits returns the limits of a plugin that is no tenant's.
+func defaultLimits(kind abi.Kind, builtIn bool) plugin.Limits {
 	limits := plugin.Limits{Memory: 128 << 20, Timeout: time.Second, CPUShare: 1, Output: 32 << 20, Handles: 1024, LogRate: 10, Counters: 32}
 	if builtIn || kind == abi.Source || kind == abi.Sink {
 		limits.Timeout = 10 * time.Second

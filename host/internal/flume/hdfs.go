@@ -76,8 +76,8 @@ func toWebHDFS(c *component, scheme, server, template string) {
 		base.Host = strings.TrimSuffix(server, ":"+written) + ":" + port
 	}
 	setLocation(c, base, "path", template)
-	c.set("user", c.get("hdfs.proxyUser", "flume"))
-	c.warn(c.find("hdfs.path"), "the sink speaks WebHDFS: check user, and the name node's HTTP address in url, and list the data nodes in redirect_origins")
+	c.set("username", c.get("hdfs.proxyUser", "flume"))
+	c.warn(c.find("hdfs.path"), "the sink speaks WebHDFS: check username, and the name node's HTTP address in url, and list the data nodes in redirect_origins")
 	if p := c.find("hdfs.kerberosPrincipal"); p != nil {
 		c.disable(p, "there is no Kerberos, so use a delegation token or a gateway")
 	}

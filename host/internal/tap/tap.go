@@ -22,8 +22,8 @@ const (
 	maxPinned = 8 << 20 // bytes of batches that one watcher may keep alive
 )
 
-// ErrBusy refuses one tap too many.
-var ErrBusy = errors.New("too many taps are open")
+// errBusy refuses one tap too many.
+var errBusy = errors.New("too many taps are open")
 
 // Hub is an agent's open taps. It is safe for concurrent use, and the zero value is ready.
 type Hub struct {
@@ -53,7 +53,7 @@ func (h *Hub) Open(component string, rate int) (*Tap, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.open()) >= MaxTaps {
-		return nil, ErrBusy
+		return nil, errBusy
 	}
 	t := &Tap{hub: h, component: component, allowance: bucket.New(float64(rate), float64(rate)), samples: make(chan Sample, rate)}
 	taps := append(slices.Clip(h.open()), t)

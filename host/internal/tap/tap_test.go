@@ -118,7 +118,7 @@ func TestHammerOpenAndClose(t *testing.T) {
 		t.Fatal("a closed tap is still there")
 	}
 	for i := range MaxTaps + 1 {
-		if _, err := hub.Open("source.a", 1); errors.Is(err, ErrBusy) != (i == MaxTaps) {
+		if _, err := hub.Open("source.a", 1); errors.Is(err, errBusy) != (i == MaxTaps) {
 			t.Fatalf("tap %d: %v", i+1, err)
 		}
 	}

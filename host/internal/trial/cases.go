@@ -14,8 +14,8 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/options"
 )
 
-// CaseOptions is the schema of a test block.
-var CaseOptions = []abi.Option{
+// caseOptions is the schema of a test block.
+var caseOptions = []abi.Option{
 	{Name: "source", Type: abi.TypeString, Help: "The name of the source whose interceptors and selector are tested. Needed when there are several."},
 	{Name: "client", Type: abi.TypeString, Help: "The authenticated client that sends the events, for tenant_from_client."},
 	{Name: "event", Type: abi.TypeBlock, Shape: abi.List, Required: true, Help: "An event that goes in.", Options: []abi.Option{
@@ -77,7 +77,7 @@ func ReadCases(dir string, c *config.Config) (cases []*Case, err error) {
 }
 
 func readCase(report *config.Report, c *config.Config, block *hclsyntax.Block) *Case {
-	o := report.Decode(block, CaseOptions)
+	o := report.Decode(block, caseOptions)
 	t := &Case{Name: block.Labels[0], At: o.Def, source: c.Source(o.Text("source")), client: o.Text("client")}
 	if !o.Written("source") && len(c.Sources) == 1 {
 		t.source = c.Sources[0]

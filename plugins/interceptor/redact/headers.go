@@ -58,7 +58,7 @@ func (r *interceptor) redactHeaders(b *sdk.Batch) error {
 			redacted++
 		}
 	}
-	sdk.Count("redacted_headers", redacted)
+	sdk.Count("headers_redacted", redacted)
 	return nil
 }
 

@@ -89,7 +89,7 @@ func (r *interceptor) redactBodies(b *sdk.Batch) error {
 	for i := range b.Len() {
 		r.note(i, r.finder.finds(b, i))
 	}
-	sdk.Count("redacted_in_bodies", len(r.finds))
+	sdk.Count("body_matches_redacted", len(r.finds))
 	return r.hide(b)
 }
 

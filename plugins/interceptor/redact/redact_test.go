@@ -44,7 +44,7 @@ func TestHidesWhatIsMarkedAndNoMore(t *testing.T) {
 		want = append(want, regexp.MustCompile(`(?s)«.*?»`).ReplaceAllString(text, "#"))
 	}
 	expect.Same(t, sdktest.Bodies(plugin.Intercept(sdktest.Events(bodies...)...)), want)
-	expect.Same(t, plugin.Counters["redacted_in_bodies"], strings.Count(strings.Join(marked, ""), "«"))
+	expect.Same(t, plugin.Counters["body_matches_redacted"], strings.Count(strings.Join(marked, ""), "«"))
 }
 
 func TestOwnPatternsSeeTheOriginalAndOverlapsJoin(t *testing.T) {

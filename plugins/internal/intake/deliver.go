@@ -137,7 +137,7 @@ func (s *Server) reportCut(c *client) {
 		}
 	}
 	if cut > 0 {
-		sdk.Count("truncated_lines", cut)
+		sdk.Count("lines_truncated", cut)
 		sdk.Warn("kept only the start of " + strconv.Itoa(cut) + " messages that broke off or were longer than " + s.Option + ", and marked them")
 	}
 }

@@ -15,9 +15,9 @@ const (
 	Nanos  = "time_unix_nano"
 )
 
-// Of reads Millis as templates do, and is false where they would use the present time.
+// of reads Millis as templates do, and is false where they would use the present time.
 // Nanos adds precision only while it agrees, since an interceptor may have set Millis anew.
-func Of(e sdk.Event) (time.Time, bool) {
+func of(e sdk.Event) (time.Time, bool) {
 	const year1000, year10000 = -30610224000000, 253402300800000
 	millis, ok := number(e, Millis)
 	if !ok || millis < year1000 || millis >= year10000 {
@@ -29,15 +29,15 @@ func Of(e sdk.Event) (time.Time, bool) {
 	return time.UnixMilli(millis).UTC(), true
 }
 
-// UnixNano is Of for protocols that count nanoseconds from 1970, and is false for a time that they cannot hold.
+// UnixNano is for protocols that count nanoseconds from 1970. It is false without a time that they can hold.
 func UnixNano(e sdk.Event) (int64, bool) {
-	t, ok := Of(e)
+	t, ok := of(e)
 	return t.UnixNano(), ok && t.Unix() >= 0 && t.Unix() < math.MaxInt64/int64(time.Second)
 }
 
 // AppendISO appends an event's time, or else now, as a JSON string in RFC 3339.
 func AppendISO(out []byte, e sdk.Event, now time.Time) []byte {
-	t, ok := Of(e)
+	t, ok := of(e)
 	if !ok {
 		t = now.UTC()
 	}

@@ -21,9 +21,9 @@ const (
 )
 
 var oddities = [oddityCount]struct{ header, counter, warning string }{
-	truncated:     {"truncated", "truncated_lines", "has a line longer than max_line_length, which was cut and given the header truncated"},
-	partial:       {"partial", "partial_lines", "lacks the last piece of a line, whose other pieces were given the header partial"},
-	malformed:     {"malformed", "malformed_lines", "has a line that is not in the form that the option format names, which was kept whole and given the header malformed"},
+	truncated:     {"truncated", "lines_truncated", "has a line longer than max_line_length, which was cut and given the header truncated"},
+	partial:       {"partial", "lines_partial", "lacks the last piece of a line, whose other pieces were given the header partial"},
+	malformed:     {"malformed", "lines_malformed", "has a line that is not in the form that the option format names, which was kept whole and given the header malformed"},
 	unmarkedUTF16: {warning: `looks like UTF-16 without a byte order mark, and is passed on as it is; to decode it, set charset = "UTF-16LE" or "UTF-16BE"`},
 	endsInCR:      {warning: "starts with text that has CR but no LF, which became one event: only LF and CRLF end a line"},
 }

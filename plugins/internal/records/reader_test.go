@@ -101,7 +101,7 @@ func TestLongLinesAreCutMarkedAndCounted(t *testing.T) {
 		for _, options := range []sdktest.Options{nil, {"multiline": sdktest.Options{}}} {
 			f := newFeed(t, options)
 			f.want(f.end("a\n"+strings.Repeat("x", length)+"\nb\n"), "a|"+strings.Repeat("x", limit)+"{truncated=true}|b|")
-			if n := f.source.Counters["truncated_lines"]; n != 1 {
+			if n := f.source.Counters["lines_truncated"]; n != 1 {
 				t.Errorf("counted %d", n)
 			}
 		}

@@ -49,7 +49,7 @@ func (t *Trouble) Report(path string, info *sdk.FileInfo, err error) {
 	}
 	if message != t.message {
 		sdk.Error(message + "; the file is kept, and other files go on")
-		sdk.Count("failed_files", 1)
+		sdk.Count("files_failed", 1)
 	}
 	*t = Trouble{message: message, info: *info}
 	if _, damaged := errors.AsType[*DamageError](err); !damaged {

@@ -10,8 +10,8 @@ import (
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
-// Document is the shape in which an event is stored.
-type Document struct {
+// shape is how an event is laid out as a document.
+type shape struct {
 	BodyField    string `option:"body_field" default:"message" help:"The field for the body."`
 	HeadersField string `option:"headers_field" default:"headers" help:"The field for the object of headers, whose names get _ for each dot. Empty leaves the headers out."`
 	ParseJSON    bool   `option:"parse_json" help:"A body that is a JSON object gives the document its fields. Any other body, or one that has headers_field itself, is stored as text."`
@@ -29,7 +29,7 @@ const (
 	ownHeaders
 )
 
-func (d *Document) compile() (err error) {
+func (d *shape) compile() (err error) {
 	switch {
 	case d.BodyField == "" || d.BodyField == timeField:
 		return sdk.OptionError("body_field", errors.New("write a name other than "+timeField))
@@ -43,18 +43,18 @@ func (d *Document) compile() (err error) {
 	return sdk.OptionError("headers_field", err)
 }
 
-func (d *Document) parse(b *sdk.Batch) (err error) {
+func (d *shape) parse(b *sdk.Batch) (err error) {
 	if d.parser != nil {
 		d.objects, err = d.parser.Parse(b)
 	}
 	return err
 }
 
-func (d *Document) has(event, field int) bool {
+func (d *shape) has(event, field int) bool {
 	return d.objects.Field(event, field).Kind != sdk.JSONAbsent
 }
 
-func (d *Document) appendDocument(out []byte, event int, e sdk.Event, now time.Time) []byte {
+func (d *shape) appendDocument(out []byte, event int, e sdk.Event, now time.Time) []byte {
 	object := d.ParseJSON && d.objects.Valid(event) && (d.HeadersField == "" || !d.has(event, ownHeaders))
 	if out = append(out, '{'); !object || !d.has(event, ownTime) {
 		out = moment.AppendISO(append(out, `"`+timeField+`":`...), e, now)
@@ -75,7 +75,7 @@ func membersOf(object []byte) []byte {
 }
 
 // appendHeaders replaces dots, which the server reads as nesting: "host" and "host.name" could not share an index.
-func (d *Document) appendHeaders(out []byte, e sdk.Event) []byte {
+func (d *shape) appendHeaders(out []byte, e sdk.Event) []byte {
 	out = append(jsontext.AppendName(out, []byte(d.HeadersField)), '{')
 	for key, value := range e.Headers() {
 		d.name = append(d.name[:0], key...)

@@ -25,7 +25,7 @@ type sink struct {
 	ID             string       `option:"id" help:"A template for the document's ID, such as \"{id}\", so that an event sent twice is stored once. Where it gives nothing, the server chooses."`
 	Action         string       `option:"action" default:"create" choices:"create,index" help:"With create, a document whose ID is taken counts as delivered. With index, which data streams refuse, it replaces the older one."`
 	RejectStatuses []int        `option:"reject_statuses" default:"400" min:"400" max:"599" help:"The statuses of a single document that refuse it for good. Add 403 and 404 when senders choose the index."`
-	Document
+	shape
 	post.Store
 
 	indexes *sdk.Grouper

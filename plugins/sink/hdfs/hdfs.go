@@ -23,9 +23,9 @@ func init() {
 const transactionSize = 16 << 20
 
 type sink struct {
-	URL  sdk.Endpoint `option:"url,required" choices:"http" help:"A folder's URL at the name node, such as \"http://namenode.example:9870/webhdfs/v1/logs\". List the data nodes in redirect_origins."`
-	Path string       `option:"path,required" help:"A template for files below that folder, such as \"%Y-%m-%d/{host}.log\". Each file's own mark goes before the extension."`
-	User string       `option:"user" help:"The user to act as, on a cluster without security."`
+	URL      sdk.Endpoint `option:"url,required" choices:"http" help:"A folder's URL at the name node, such as \"http://namenode.example:9870/webhdfs/v1/logs\". List the data nodes in redirect_origins."`
+	Path     string       `option:"path,required" help:"A template for files below that folder, such as \"%Y-%m-%d/{host}.log\". Each file's own mark goes before the extension."`
+	Username string       `option:"username" help:"The user to act as, on a cluster without security."`
 	layout.Options
 	layout.Rolling
 	// RollInterval hides the field of the same name in Rolling, to add a default.
@@ -51,7 +51,7 @@ func (s *sink) Configure() (err error) {
 	if err = sdk.OptionError("path", upload.CheckTemplate(s.Path)); err == nil {
 		s.layout, err = s.Compile(s.Path)
 	}
-	return errors.Join(err, s.server.configure(&s.URL, s.User), checkMark("in_use_prefix", s.InUsePrefix), checkMark("in_use_suffix", s.InUseSuffix))
+	return errors.Join(err, s.server.configure(&s.URL, s.Username), checkMark("in_use_prefix", s.InUsePrefix), checkMark("in_use_suffix", s.InUseSuffix))
 }
 
 func checkMark(option, mark string) error {

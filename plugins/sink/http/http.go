@@ -22,7 +22,7 @@ type (
 
 type sink struct {
 	URL sdk.Endpoint `option:"url,required" choices:"http" help:"Where to send the requests."`
-	Target
+	target
 	ContentType string `option:"content_type" help:"The Content-Type. By default text/plain, application/x-ndjson for the format json, and application/json for an array."`
 	Array       bool   `option:"array" help:"Send the events as a JSON array. With format = \"json\", that is what the http source of Flume or of this agent takes."`
 	formatOptions

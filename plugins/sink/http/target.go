@@ -10,8 +10,8 @@ import (
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
-// Target is the part of a request that may depend on its events. Only events that agree on it share a request.
-type Target struct {
+// target is the part of a request that may depend on its events. Only events that agree on it share a request.
+type target struct {
 	Method  string            `option:"method" default:"POST" choices:"POST,PUT,PATCH" help:"The method of the requests."`
 	Path    string            `option:"path" help:"A template that is appended to the URL's path, such as \"/{app_name}/%Y\". Each value stays within one element."`
 	Headers map[string]string `option:"headers" help:"HTTP headers, whose values are templates. A credential belongs in the auth block."`
@@ -28,7 +28,7 @@ type part struct {
 	values  sdk.Groups
 }
 
-func (t *Target) compile(options *format.Options, contentType string) error {
+func (t *target) compile(options *format.Options, contentType string) error {
 	var mistakes []error
 	add := func(option, name, template, escape string) {
 		grouper, err := sdk.NewGrouper(sdk.Format{Template: template, Escape: escape, TimeZone: options.TimeZone, LocalTimestamp: options.UseLocalTimestamp})
@@ -51,7 +51,7 @@ func (t *Target) compile(options *format.Options, contentType string) error {
 	return errors.Join(mistakes...)
 }
 
-func (t *Target) group(b *sdk.Batch) (err error) {
+func (t *target) group(b *sdk.Batch) (err error) {
 	t.groups = append(t.groups[:0], make([]int, b.Len())...)
 	for i := range t.parts {
 		p := &t.parts[i]
@@ -73,7 +73,7 @@ func (t *Target) group(b *sdk.Batch) (err error) {
 	return nil
 }
 
-func (t *Target) call(event int) sdk.Call {
+func (t *target) call(event int) sdk.Call {
 	call := sdk.Call{Method: t.Method, Headers: slices.Clip(t.fixed)}
 	for _, p := range t.parts {
 		if value := p.values.Names.At(p.values.Of(event)); p.name == "" {

@@ -22,7 +22,7 @@ const (
 
 type sink struct {
 	Kafka sdk.Kafka `option:"kafka,writable" help:"The topics."`
-	Records
+	recordMaker
 
 	maxSize         int
 	topicFromEvents bool // so that a topic that cannot be written is the event's fault

@@ -14,8 +14,8 @@ import (
 // lastMillis is the end of the year 2261. The client counts in nanoseconds, which overflow soon after.
 const lastMillis = 9_214_646_400_000
 
-// Records turns events into records.
-type Records struct {
+// recordMaker turns events into records.
+type recordMaker struct {
 	Key                 string            `option:"key" default:"{key}" help:"The template of the record's key, which chooses its partition. A record has no key when this gives nothing."`
 	Headers             map[string]string `option:"headers" help:"The record's headers, each with its template, such as { host = \"{host}\" }. One that gives nothing is left out."`
 	AllHeaders          bool              `option:"all_headers" help:"Make each of the event's headers a header of the record."`
@@ -48,7 +48,7 @@ func (c *column) render(b *sdk.Batch) (err error) {
 	return err
 }
 
-func (r *Records) compile(topic string) (err error) {
+func (r *recordMaker) compile(topic string) (err error) {
 	value := format.Options{Format: r.Format, Template: r.Template, Escape: r.Escape, TimeZone: r.TimeZone}
 	switch {
 	case value.Name() == "text":
@@ -79,7 +79,7 @@ func (r *Records) compile(topic string) (err error) {
 	return err
 }
 
-func (r *Records) render(b *sdk.Batch) error {
+func (r *recordMaker) render(b *sdk.Batch) error {
 	if r.UseFlumeEventFormat {
 		r.flume.Encode(b)
 	}
@@ -91,7 +91,7 @@ func (r *Records) render(b *sdk.Batch) error {
 }
 
 // fill makes the record of a rendered event, valid until the next call, or says why it has none.
-func (r *Records) fill(record *sdk.KafkaRecord, b *sdk.Batch, i int) (fault string) {
+func (r *recordMaker) fill(record *sdk.KafkaRecord, b *sdk.Batch, i int) (fault string) {
 	e := b.Event(i)
 	*record = sdk.KafkaRecord{Topic: r.topic.texts.At(i), Partition: int32(r.DefaultPartitionID), Timestamp: -1, Value: e.Body(), Headers: r.headersOf(e, i)}
 	if r.key.renderer != nil && len(r.key.texts.At(i)) > 0 {
@@ -124,7 +124,7 @@ func optional(e sdk.Event, header string) ([]byte, bool) {
 	return e.Header(header)
 }
 
-func (r *Records) headersOf(e sdk.Event, i int) sdk.Pairs {
+func (r *recordMaker) headersOf(e sdk.Event, i int) sdk.Pairs {
 	r.pairs = r.pairs[:0]
 	if r.AllHeaders {
 		for key, value := range e.Headers() {

@@ -11,8 +11,8 @@ import (
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
-// Layout turns an event into a message. It takes the fields from the headers that the syslog source sets.
-type Layout struct {
+// messageLayout turns an event into a message. It takes the fields from the headers that the syslog source sets.
+type messageLayout struct {
 	RFC      string `option:"rfc" default:"5424" choices:"5424,3164" help:"The layout of a message. 3164 has no year, zone, msg_id or structured_data."`
 	Facility string `option:"facility" default:"user" help:"For an event without a valid Facility header: 0 to 23, or a name such as daemon or local0."`
 	Severity string `option:"severity" default:"info" help:"For an event without a valid Severity header: 0 to 7, or a name such as err or warning."`
@@ -57,7 +57,7 @@ func level(text []byte, names []string, fallback int) int {
 }
 
 // Configure implements sdk.Configurer.
-func (l *Layout) Configure() (err error) {
+func (l *messageLayout) Configure() (err error) {
 	var mistakes []error
 	if l.facility = level([]byte(l.Facility), facilities, -1); l.facility < 0 {
 		mistakes = append(mistakes, sdk.OptionError("facility", errors.New("write 0 to 23, or one of "+strings.Join(facilities, ", "))))
@@ -78,7 +78,7 @@ func (l *Layout) Configure() (err error) {
 	return errors.Join(mistakes...)
 }
 
-func (l *Layout) load(b *sdk.Batch) (err error) {
+func (l *messageLayout) load(b *sdk.Batch) (err error) {
 	if l.times, err = l.clock.Render(b); err == nil && l.renderer != nil {
 		l.texts, err = l.renderer.Render(b)
 	}
@@ -92,7 +92,7 @@ func header(e sdk.Event, key string, fallback []byte) []byte {
 	return fallback
 }
 
-func (l *Layout) appendMessage(dst []byte, i int, e sdk.Event) []byte {
+func (l *messageLayout) appendMessage(dst []byte, i int, e sdk.Event) []byte {
 	priority := 8*level(header(e, "Facility", nil), facilities, l.facility) + level(header(e, "Severity", nil), severities, l.severity)
 	dst = append(strconv.AppendInt(append(dst, '<'), int64(priority), 10), '>')
 	if l.RFC == "3164" {
@@ -106,7 +106,7 @@ func (l *Layout) appendMessage(dst []byte, i int, e sdk.Event) []byte {
 	return append(dst, e.Body()...)
 }
 
-func (l *Layout) appendModern(dst, stamp []byte, e sdk.Event) []byte {
+func (l *messageLayout) appendModern(dst, stamp []byte, e sdk.Event) []byte {
 	const clockSize, zoneSize = len("2006-01-02T15:04:05"), len("-0700")
 	zone, unixMillis := stamp[clockSize:][:zoneSize], stamp[clockSize+zoneSize:]
 	millis, _ := strconv.Atoi(string(bytes.TrimPrefix(unixMillis[max(len(unixMillis)-3, 0):], []byte("-")))) // the kernel wrote it
@@ -125,7 +125,7 @@ func (l *Layout) appendModern(dst, stamp []byte, e sdk.Event) []byte {
 	return append(dst, " - "...)
 }
 
-func (l *Layout) appendLegacy(dst, stamp []byte, e sdk.Event) []byte {
+func (l *messageLayout) appendLegacy(dst, stamp []byte, e sdk.Event) []byte {
 	if dst = append(dst, stamp...); len(stamp) < len("Jan 02 15:04:05") {
 		dst = slices.Insert(dst, len(dst)-len("2 15:04:05"), ' ')
 	}

@@ -17,7 +17,7 @@ func init() {
 type sink struct {
 	Address sdk.Endpoint `option:"address,required" choices:"tcp,udp,unix,unixgram" help:"The server's host:port, or the path of its socket."`
 	Framing string       `option:"framing" default:"octet_counting" choices:"octet_counting,newline" help:"How messages are told apart on a connection. With newline, one within a message is written as #012."`
-	Layout
+	messageLayout
 
 	conn         sdk.Conn
 	message, out []byte

@@ -99,7 +99,7 @@ func (s *source) finish() error {
 	}
 	switch {
 	case code != 0:
-		sdk.Count("command_failures", 1)
+		sdk.Count("commands_failed", 1)
 		sdk.Error(message + s.run.lastWords())
 	case again:
 		sdk.Debug(message)

@@ -9,8 +9,8 @@ import (
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
-// Decoding turns a request into events.
-type Decoding struct {
+// decoding turns a request into events.
+type decoding struct {
 	Format string `option:"format" default:"flume" choices:"flume,json,text,raw" help:"What a body holds: an array of objects with headers and body (flume), such objects one to a line or in an array (json), an event on each line (text), or one event (raw)."`
 
 	batch    sdk.Batch
@@ -21,13 +21,13 @@ type Decoding struct {
 }
 
 // Configure implements sdk.Configurer.
-func (d *Decoding) Configure() (err error) {
+func (d *decoding) Configure() (err error) {
 	d.splitter, err = sdk.NewSplitter(sdk.Self().BatchSize, nil)
 	return err
 }
 
 // decode leaves body as it is. The batch is valid until the next call.
-func (d *Decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error) {
+func (d *decoding) decode(r *sdk.Request, body []byte) (b *sdk.Batch, err error) {
 	switch {
 	case r.Method != "POST" && r.Method != "PUT" && r.Method != "GET":
 		return nil, serve.Refuse(405, "send events with POST")
@@ -63,7 +63,7 @@ var byteOrderMarks = [...]struct{ mark, charset string }{
 }
 
 // toUTF8 goes by the byte order mark, or else by the stated charset.
-func (d *Decoding) toUTF8(body []byte, contentType string) ([]byte, error) {
+func (d *decoding) toUTF8(body []byte, contentType string) ([]byte, error) {
 	_, charset, _ := strings.Cut(strings.ToLower(contentType), "charset=")
 	charset, _, _ = strings.Cut(charset, ";")
 	charset = strings.Trim(charset, `" `)

@@ -12,7 +12,7 @@ func init() {
 
 type source struct {
 	serve.Server
-	Decoding
+	decoding
 }
 
 func (s *source) Poll() error { return s.Serve(s) }

@@ -13,8 +13,8 @@ const (
 	maxFieldBytes = 4 << 20
 )
 
-// Entries turns the fields of entries into events.
-type Entries struct {
+// entries turns the fields of entries into events.
+type entries struct {
 	Fields       []string `option:"fields" help:"More fields to copy to headers of the same name, such as \"_UID\", or \"*\" for all."`
 	MaxFieldSize sdk.Size `option:"max_field_size" default:"1MiB" min:"1KiB" max:"8MiB" help:"A longer message or field is cut here, and its event gets the header truncated."`
 
@@ -59,7 +59,7 @@ func headerOf(name []byte) string {
 }
 
 // Configure implements sdk.Configurer.
-func (e *Entries) Configure() error {
+func (e *entries) Configure() error {
 	for i, name := range e.Fields {
 		e.Fields[i] = strings.ToUpper(strings.TrimSpace(name))
 	}
@@ -67,22 +67,22 @@ func (e *Entries) Configure() error {
 	return nil
 }
 
-func (e *Entries) newScanner() *scanner {
+func (e *entries) newScanner() *scanner {
 	e.current = entry{}
 	e.reset()
 	return &scanner{limit: int(e.MaxFieldSize), wanted: e.wanted, field: e.field, end: e.end}
 }
 
-func (e *Entries) reset() {
+func (e *entries) reset() {
 	e.batch.Reset()
 	e.cursors, e.ends, e.cut = e.cursors[:0], append(e.ends[:0], 0), e.cut[:0]
 }
 
-func (e *Entries) wanted(name []byte) bool {
+func (e *entries) wanted(name []byte) bool {
 	return string(name) == "MESSAGE" || string(name) == "__CURSOR" || headerOf(name) != "" || e.copies(name)
 }
 
-func (e *Entries) copies(name []byte) bool {
+func (e *entries) copies(name []byte) bool {
 	for _, field := range e.Fields {
 		if field == string(name) {
 			return true
@@ -91,7 +91,7 @@ func (e *Entries) copies(name []byte) bool {
 	return e.all && string(name) != "MESSAGE"
 }
 
-func (e *Entries) field(name, value []byte, cut bool) {
+func (e *entries) field(name, value []byte, cut bool) {
 	c := &e.current
 	if c.cut = c.cut || cut; e.copies(name) {
 		c.add(string(name), value)
@@ -122,7 +122,7 @@ func (c *entry) add(key string, value []byte) {
 }
 
 // end passes over the entry at which a query starts, when that is the one that was committed last.
-func (e *Entries) end() {
+func (e *entries) end() {
 	c := &e.current
 	if len(c.cursor) > 0 && string(c.cursor) != e.last {
 		event := e.batch.Add(c.message)
@@ -139,4 +139,4 @@ func (e *Entries) end() {
 }
 
 // cursorAfter returns the cursor of the batch's nth event, counted from 1.
-func (e *Entries) cursorAfter(n int) []byte { return e.cursors[e.ends[n-1]:e.ends[n]] }
+func (e *entries) cursorAfter(n int) []byte { return e.cursors[e.ends[n-1]:e.ends[n]] }

@@ -13,7 +13,7 @@ func sized(name, value string) string {
 
 // events scans a stream step bytes at a time, and describes the events with their cursors.
 func events(stream string, step int) (text string) {
-	e := Entries{Fields: []string{"_uid"}, MaxFieldSize: 16, last: "seen"}
+	e := entries{Fields: []string{"_uid"}, MaxFieldSize: 16, last: "seen"}
 	err := e.Configure()
 	for s := e.newScanner(); stream != "" && err == nil; stream = stream[min(step, len(stream)):] {
 		err = s.scan([]byte(stream[:min(step, len(stream))]))

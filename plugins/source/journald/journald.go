@@ -18,7 +18,7 @@ func init() {
 type source struct {
 	Journal   sdk.Journal `option:"journal" help:"The systemd journal."`
 	SkipToEnd bool        `option:"skip_to_end" help:"On the very first start, pass over the entries that are already there."`
-	Entries
+	entries
 
 	since   time.Time
 	follow  bool // only once the backlog is read, as journalctl follows just the present boot
@@ -96,7 +96,7 @@ func (s *source) send() error {
 	sent, err := sdk.Send(&s.batch, func(tx *sdk.Transaction, n int) error { return tx.SetCursor(cursorKey, s.cursorAfter(n)) })
 	for _, cut := range s.cut[:sent] {
 		if cut {
-			sdk.Count("truncated_lines", 1)
+			sdk.Count("lines_truncated", 1)
 		}
 	}
 	if errors.Is(err, sdk.ErrTooLarge) { // nothing could ever get past it

@@ -14,8 +14,8 @@ import (
 // maxHeaders leaves room for those that tell where the record was.
 const maxHeaders = sdk.MaxHeaders - 5
 
-// Events turns records into events.
-type Events struct {
+// converter turns records into events.
+type converter struct {
 	UseFlumeEventFormat bool              `option:"use_flume_event_format" help:"A record's value is an event in Flume's Avro format, and not the bare body."`
 	SetTopicHeader      bool              `option:"set_topic_header" default:"true" help:"Give each event the name of its topic."`
 	TopicHeader         string            `option:"topic_header" default:"topic" help:"The header for the topic's name."`
@@ -28,7 +28,7 @@ type Events struct {
 }
 
 // Configure checks the options.
-func (s *Events) Configure() error {
+func (s *converter) Configure() error {
 	if s.TopicHeader == "" {
 		return sdk.OptionError("topic_header", errors.New("it is empty: for no header, write set_topic_header = false"))
 	}
@@ -37,7 +37,7 @@ func (s *Events) Configure() error {
 }
 
 // convert fills the batch with one event for each record. Of two headers with one name, the later counts.
-func (s *Events) convert(records []sdk.KafkaRecord) {
+func (s *converter) convert(records []sdk.KafkaRecord) {
 	s.batch.Reset()
 	for i := range records {
 		r := &records[i]
@@ -68,10 +68,10 @@ func (s *Events) convert(records []sdk.KafkaRecord) {
 	}
 }
 
-func (s *Events) number(n int64) []byte { return strconv.AppendInt(s.digits[:0], n, 10) }
+func (s *converter) number(n int64) []byte { return strconv.AppendInt(s.digits[:0], n, 10) }
 
 // copyHeaders reports whether they all had room.
-func (s *Events) copyHeaders(e sdk.Event, headers sdk.Pairs, room int) bool {
+func (s *converter) copyHeaders(e sdk.Event, headers sdk.Pairs, room int) bool {
 	for key, value := range headers.All() {
 		if len(s.names) == 0 {
 			if room--; room >= 0 {
@@ -89,8 +89,8 @@ func (s *Events) copyHeaders(e sdk.Event, headers sdk.Pairs, room int) bool {
 	return room >= 0
 }
 
-func (s *Events) complain(r *sdk.KafkaRecord, fault string) {
-	sdk.Count("malformed_records", 1)
+func (s *converter) complain(r *sdk.KafkaRecord, fault string) {
+	sdk.Count("records_malformed", 1)
 	if time.Since(s.warned) > time.Minute {
 		s.warned = time.Now()
 		sdk.Warn(describe(r) + " " + fault)

@@ -17,7 +17,7 @@ func init() {
 type source struct {
 	Kafka           sdk.Kafka `option:"kafka" help:"The topics."`
 	AutoOffsetReset string    `option:"auto_offset_reset" default:"earliest" choices:"earliest,latest" help:"Where a group that has no offsets starts: at the oldest records, or behind the newest."`
-	Events
+	converter
 
 	records []sdk.KafkaRecord
 	ready   []sdk.Handle
@@ -48,7 +48,7 @@ func (s *source) Poll() (err error) {
 	if sent > 0 {
 		if err := s.Kafka.Commit(sent); err != nil {
 			sdk.Warn(err.Error() + "; " + strconv.Itoa(sent) + " records may come again")
-			sdk.Count("offset_commit_failures", 1)
+			sdk.Count("offset_commits_failed", 1)
 		}
 	}
 	return err

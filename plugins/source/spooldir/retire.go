@@ -15,7 +15,7 @@ func (s *source) retire() {
 	retired := s.retiring[:0]
 	for _, f := range s.retiring {
 		if s.leavesFiles() {
-			sdk.Count("completed_files", 1)
+			sdk.Count("files_completed", 1)
 			continue
 		}
 		info, err := s.SpoolDir.Stat(f.Path)
@@ -34,7 +34,7 @@ func (s *source) retire() {
 		}
 		retired = append(retired, f)
 	}
-	sdk.Count("completed_files", len(retired))
+	sdk.Count("files_completed", len(retired))
 	s.forget(retired)
 	s.retiring = s.retiring[:0]
 }

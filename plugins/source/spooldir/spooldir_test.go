@@ -62,7 +62,7 @@ func TestFilesAreReadAndRenamed(t *testing.T) {
 			t.Errorf("the headers are %v", events[3].Headers)
 		}
 		wantNames(t, d, ".hidden", "bad.COMPLETED", "empty.COMPLETED", "old.COMPLETED", "packed.COMPLETED", "sub/deep", "unended.COMPLETED")
-		if s.Logged(); len(s.Cursor) > 0 || s.Counters["completed_files"] != 4 || d.Open > 0 {
+		if s.Logged(); len(s.Cursor) > 0 || s.Counters["files_completed"] != 4 || d.Open > 0 {
 			t.Errorf("cursor %q, counters %v, %d files open", s.Cursor, s.Counters, d.Open)
 		}
 	})

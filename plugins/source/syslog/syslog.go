@@ -50,7 +50,7 @@ func (s *source) Stop() error { return s.server.Stop() }
 
 func (s *source) committed(ok bool) {
 	if ok {
-		sdk.Count("invalid_messages", s.invalid)
+		sdk.Count("messages_invalid", s.invalid)
 	}
 	s.invalid = 0
 	if err := s.zone.TakeError(); err != nil {

@@ -74,7 +74,7 @@ func TestFieldsBecomeHeadersAndNoneIsLeftOver(t *testing.T) {
 		{Body: "not syslog", Headers: headers{"flume.syslog.status": "Invalid", "ip": "192.0.2.7"}},
 		{Body: "", Headers: headers{"Facility": "0", "Severity": "0", "timestamp": "1709618828120", "ip": "192.0.2.7"}},
 	})
-	same(t, source.Counters["invalid_messages"], 1)
+	same(t, source.Counters["messages_invalid"], 1)
 }
 
 func TestCountedFramesAcrossPackets(t *testing.T) {
@@ -86,7 +86,7 @@ func TestALongMessageIsCutMarkedAndCounted(t *testing.T) {
 	source := receive(t, sdktest.Options{}, nil, "<1>a\n<1>"+strings.Repeat("x", 2<<20)+"\n<1>b\n")
 	same(t, sdktest.Bodies(source.Events), []string{"a", strings.Repeat("x", 1<<20-3), "b"})
 	same(t, source.Events[1].Headers, headers{"Facility": "0", "Severity": "1", "truncated": "true", "flume.syslog.status": "Incomplete"})
-	same(t, source.Counters["truncated_lines"], 1)
+	same(t, source.Counters["lines_truncated"], 1)
 }
 
 func TestMessagesSurviveEveryRefusalOfACommit(t *testing.T) {
@@ -94,7 +94,7 @@ func TestMessagesSurviveEveryRefusalOfACommit(t *testing.T) {
 		r.TransactionCapacity, r.CommitErrors = 2, []error{sdk.ErrFull, nil, abi.Failed, sdk.ErrThrottled}
 	}, "a\nb\nc\nd\ne\nf", "\ng\n")
 	same(t, strings.Join(sdktest.Bodies(source.Events), ""), "abcdefg")
-	same(t, source.Counters["invalid_messages"], 7)
+	same(t, source.Counters["messages_invalid"], 7)
 }
 
 func TestKeepFields(t *testing.T) {

@@ -93,7 +93,7 @@ func warnUnread(f *file, size int64, what string) (warned bool) {
 	unread := size - f.Position.Offset
 	if unread > 0 {
 		sdk.Warn(f.Path + " " + what + ", with " + strconv.FormatInt(unread, 10) + " bytes unread; they are lost unless a glob matches a copy of it")
-		sdk.Count("abandoned_files", 1)
+		sdk.Count("files_abandoned", 1)
 	}
 	return unread > 0
 }

@@ -36,8 +36,8 @@ func (run Run) bytesBefore(position uint64) int64 {
 	return int64(share)
 }
 
-// JoinBytes is the longest extent that Push makes out of several.
-const JoinBytes = 256 << 10
+// joinBytes is the longest extent that Push makes out of several.
+const joinBytes = 256 << 10
 
 // Queue is the live events, in rising runs. The zero Queue is empty.
 type Queue struct {
@@ -71,7 +71,7 @@ func (q *Queue) Push(run Run) {
 	if n := len(q.runs); n > q.JoinAfter {
 		last := &q.runs[n-1]
 		length := int64(run.Offset) + int64(run.Length) - int64(last.Offset)
-		if last.To == run.From && last.Dir == run.Dir && last.Segment == run.Segment && last.Offset < run.Offset && length <= JoinBytes {
+		if last.To == run.From && last.Dir == run.Dir && last.Segment == run.Segment && last.Offset < run.Offset && length <= joinBytes {
 			last.To, last.Length, last.Bytes = run.To, uint32(length), last.Bytes+run.Bytes
 			return
 		}

@@ -23,8 +23,8 @@ const (
 	logSuffix    = ".wal"
 )
 
-// ErrHalfWritten says that a label may be half written, so that nothing more may be done in its directory.
-var ErrHalfWritten = errors.New("cannot rewrite a label")
+// errHalfWritten says that a label may be half written, so that nothing more may be done in its directory.
+var errHalfWritten = errors.New("cannot rewrite a label")
 
 // Segment is a log file.
 type Segment struct {
@@ -190,7 +190,7 @@ func writeLabels(files disk.FS, path string, label []byte) error {
 			err = f.Sync()
 		}
 		if err != nil {
-			return fmt.Errorf("%w: %w", ErrHalfWritten, err)
+			return fmt.Errorf("%w: %w", errHalfWritten, err)
 		}
 	}
 	return nil

@@ -169,5 +169,5 @@ func (d *Dir) relabel(segment *Segment) error {
 // IsFinal reports whether an error leaves the disk in a state that is not known.
 func IsFinal(err error) bool {
 	var failed *disk.SyncError
-	return errors.As(err, &failed) || errors.Is(err, ErrHalfWritten)
+	return errors.As(err, &failed) || errors.Is(err, errHalfWritten)
 }

@@ -17,12 +17,12 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
-	"github.com/flumewasm/flumewasm/channel/channeltest"
+	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 	"github.com/flumewasm/flumewasm/internal/agenttest"
 )
 
-// Weaknesses is the promises that no channel on a cluster makes.
-const Weaknesses = channeltest.Unbounded | channeltest.InexactStats | channeltest.Delayed | channeltest.SplitCommits | channeltest.SmallEvents
+// common is the promises that no channel on a cluster makes.
+const common = channeltest.Unbounded | channeltest.InexactStats | channeltest.Delayed | channeltest.SplitCommits | channeltest.SmallEvents
 
 // Opener is a package's Open.
 type Opener[Config any] func(context.Context, Config) (channel.Channel, error)
@@ -58,7 +58,7 @@ func (open Opener[Config]) Conform(t *testing.T, weaknesses channeltest.Weakness
 		configs[c] = config
 		return c
 	}
-	subject := channeltest.Subject{Weaknesses: Weaknesses | weaknesses}
+	subject := channeltest.Subject{Weaknesses: common | weaknesses}
 	subject.Open = func(t *testing.T, options channeltest.Options) channel.Channel {
 		return start(t, newConfig(t, options))
 	}

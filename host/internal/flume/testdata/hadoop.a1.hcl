@@ -13,14 +13,14 @@ source "seq" "r1" {
 channel "memory" "c1" {}
 
 # WARNING: a1.sinks.k1.hdfs.path = hdfs://namenode.example:8020/flume/%{topic}/dt=%Y%m%d: the sink speaks
-#   WebHDFS: check user, and the name node's HTTP address in url, and list the data nodes in redirect_origins.
+#   WebHDFS: check username, and the name node's HTTP address in url, and list the data nodes in redirect_origins.
 # WARNING: a1.sinks.k1.hdfs.callTimeout = 60000: left out: it tunes a part of Flume that has no counterpart
 #   here, so nothing needs doing.
 sink "hdfs" "k1" {
   channel             = channel.c1
   url                 = "http://namenode.example:9870/webhdfs/v1/flume"
   path                = "{topic}/dt=%Y%m%d/FlumeData"
-  user                = "flume"
+  username            = "flume"
   roll_size           = "1KiB"
   roll_count          = 10
   roll_interval       = "0s"
@@ -56,15 +56,15 @@ sink "file" "k3" {
   compression   = "deflate"
 }
 
-# WARNING: a1.sinks.k4.hdfs.path = swebhdfs://secure.example:50470/%Y: the sink speaks WebHDFS: check user, and
-#   the name node's HTTP address in url, and list the data nodes in redirect_origins.
+# WARNING: a1.sinks.k4.hdfs.path = swebhdfs://secure.example:50470/%Y: the sink speaks WebHDFS: check username,
+#   and the name node's HTTP address in url, and list the data nodes in redirect_origins.
 # WARNING: a1.sinks.k4.hdfs.kerberosPrincipal = flume/_HOST@EXAMPLE: the sink is commented out: there is no
 #   Kerberos, so use a delegation token or a gateway.
 # sink "hdfs" "k4" {
 #   channel       = channel.c1
 #   url           = "https://secure.example:50470/webhdfs/v1"
 #   path          = "%Y/FlumeData"
-#   user          = "flume"
+#   username      = "flume"
 #   roll_interval = "30s"
 #   roll_size     = "1KiB"
 #   roll_count    = 10

@@ -23,7 +23,7 @@ func Kinds(env *resource.Environment) []resource.Kind {
 
 func settings(*abi.Option) []abi.Option {
 	return []abi.Option{
-		{Name: "directory", Type: abi.TypeString, Help: "A folder of journal files to read in place of this machine's journal."},
+		{Name: "journal_dir", Type: abi.TypeString, Help: "A folder of journal files to read in place of this machine's journal."},
 		{Name: "namespace", Type: abi.TypeString, Help: `A journal namespace to read in place of the default one, or "*" for all.`},
 		{Name: "units", Type: abi.TypeString, Shape: abi.List, Help: "Read only the entries of these systemd units. A pattern stands for the units that the journal knows when the source starts."},
 		{Name: "priority", Type: abi.TypeString, Choices: strings.Fields("emerg alert crit err warning notice info debug"), Help: "Read only entries that are at least this severe."},
@@ -51,7 +51,7 @@ func newJournal(env *resource.Environment, settings abi.Pairs) (resource.Grant, 
 	g.Words = []string{program, "--output=export", "--all", "--no-pager", "--no-tail"}
 	for key, value := range settings.All() {
 		switch text := strings.TrimSpace(string(value)); string(key) {
-		case "directory":
+		case "journal_dir":
 			g.directory = env.Path(text)
 			g.Words = append(g.Words, "--directory="+g.directory, "--merge") // or it would follow only the latest boot
 		case "namespace", "priority":
@@ -66,7 +66,7 @@ func newJournal(env *resource.Environment, settings abi.Pairs) (resource.Grant, 
 		}
 	}
 	if g.directory != "" && settings.Text("namespace") != "" {
-		return nil, errors.New("namespace: set directory or namespace, not both")
+		return nil, errors.New("namespace: set journal_dir or namespace, not both")
 	}
 	return g, nil
 }
@@ -91,7 +91,7 @@ func arguments(args abi.Pairs) (words []string, err error) {
 func (g *grant) Check() error {
 	if g.directory != "" {
 		if _, err := os.ReadDir(g.directory); err != nil {
-			return fmt.Errorf("directory: %w", err)
+			return fmt.Errorf("journal_dir: %w", err)
 		}
 	}
 	return g.Grant.Check()

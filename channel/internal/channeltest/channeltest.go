@@ -20,14 +20,13 @@ type Weakness uint
 
 // The weaknesses. No channel may lose a committed event, or show one that was not committed.
 const (
-	Unordered         Weakness = 1 << iota // events may come out in any order, also after a rollback
-	Duplicates                             // an event may come again after its take has committed
-	Unbounded                              // Capacity is not enforced, so no commit meets ErrFull
-	UnstablePositions                      // a redelivered event may have another position
-	InexactStats                           // Events, Bytes and Oldest may lag or be estimates
-	Delayed                                // a committed or returned event may take a while to be offered
-	SplitCommits                           // the events of a commit may appear one by one, between others
-	SmallEvents                            // an event over 512 KiB may be refused
+	Unordered    Weakness = 1 << iota // events may come out in any order, also after a rollback
+	Duplicates                        // an event may come again after its take has committed
+	Unbounded                         // Capacity is not enforced, so no commit meets ErrFull
+	InexactStats                      // Events, Bytes and Oldest may lag or be estimates
+	Delayed                           // a committed or returned event may take a while to be offered
+	SplitCommits                      // the events of a commit may appear one by one, between others
+	SmallEvents                       // an event over 512 KiB may be refused
 )
 
 // Subject is a kind of channel.
@@ -52,7 +51,7 @@ func Run(t *testing.T, subject Subject) {
 		{"PutsAreInvisibleUntilCommit", putsAreInvisibleUntilCommit, 0},
 		{"TakesAreHidden", takesAreHidden, Duplicates},
 		{"RollbackReturnsToTheHead", rollbackReturnsToTheHead, 0},
-		{"PositionsAreStable", positionsAreStable, UnstablePositions},
+		{"PositionsAreStable", positionsAreStable, 0},
 		{"TakeLimits", takeLimits, 0},
 		{"TransactionCapacity", transactionCapacity, 0},
 		{"MixedIsRefused", mixedIsRefused, 0},
