@@ -59,7 +59,8 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
-// FreeAddress returns a loopback address whose TCP port is free now.
+// FreeAddress returns a loopback address that the test may listen on by TCP, as often as it likes. A connection stays open
+// on the port, which keeps the system from giving it to anyone else, but not a server that asks for it with SO_REUSEADDR.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -67,6 +68,14 @@ func FreeAddress(t testing.TB) string {
 		t.Fatal(err)
 	}
 	defer listener.Close()
+	hold := func(conn net.Conn, err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { conn.Close() })
+	}
+	hold(net.Dial("tcp", listener.Addr().String()))
+	hold(listener.Accept())
 	return listener.Addr().String()
 }
 
