@@ -22,8 +22,8 @@ import (
 	"github.com/flumewasm/flumewasm/channel"
 	"github.com/flumewasm/flumewasm/channel/internal/channeltest"
 	"github.com/flumewasm/flumewasm/channel/internal/remote/remotetest"
-	"github.com/flumewasm/flumewasm/channel/jetstream/testdata/natscluster"
 	"github.com/flumewasm/flumewasm/internal/agenttest"
+	"github.com/flumewasm/flumewasm/internal/testtool/natscluster"
 )
 
 var (

@@ -20,7 +20,7 @@ func TestConformance(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			brokers := newBrokers(t)
 			opener.Conform(t, variant.weaknesses, func(t *testing.T, options channeltest.Options) Config {
-				config := brokers.newTopic(t, variant.partitions, nil)
+				config := brokers.newTopic(variant.partitions, nil)
 				config.ParseAsFlumeEvent, config.TransactionCapacity, config.KeepAlive = variant.flume, options.TransactionCapacity, options.KeepAlive
 				return config
 			})

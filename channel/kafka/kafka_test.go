@@ -25,7 +25,7 @@ var numbered = remotetest.Numbered
 
 func TestAPutWaitsForAllReplicasAndRepeatsNothing(t *testing.T) {
 	brokers := fakeBrokers(t)
-	config := brokers.newTopic(t, 1, nil)
+	config := brokers.newTopic(1, nil)
 	config.KeepAlive = 0
 	var healed atomic.Bool
 	brokers.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
@@ -57,8 +57,8 @@ func TestAPutWaitsForAllReplicasAndRepeatsNothing(t *testing.T) {
 
 func TestATakeCommitsOffsetsUpToTheFirstOpenOne(t *testing.T) {
 	brokers := newBrokers(t)
-	config := brokers.newTopic(t, 1, nil)
-	c, admin := open(t, config), kadm.NewClient(brokers.client(t))
+	config := brokers.newTopic(1, nil)
+	c, admin := open(t, config), brokers.Admin()
 	remotetest.Put(t, c, numbered(0, 10)...)
 	takers := []channel.Transaction{c.Begin(), c.Begin(), c.Begin()}
 	for _, tx := range takers {
@@ -74,25 +74,25 @@ func TestATakeCommitsOffsetsUpToTheFirstOpenOne(t *testing.T) {
 }
 
 // fill puts n events in each of the first two partitions.
-func (b *brokers) fill(t *testing.T, config Config, n int) {
+func (b brokers) fill(t *testing.T, config Config, n int) {
 	var records []*kgo.Record
 	for i, body := range numbered(0, 2*n) {
 		records = append(records, &kgo.Record{Topic: config.Topic, Partition: int32(i % 2), Value: []byte(body)})
 	}
-	must(t, b.client(t, kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(t.Context(), records...).FirstErr())
+	must(t, b.Client(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(t.Context(), records...).FirstErr())
 }
 
 func TestAnOrderlyRebalanceSharesTheLoadAndRepeatsNothing(t *testing.T) {
 	for name, commit := range map[string]bool{"the open take commits": true, "it rolls back": false} {
 		t.Run(name, func(t *testing.T) {
 			brokers := newBrokers(t)
-			config := brokers.newTopic(t, 2, nil)
+			config := brokers.newTopic(2, nil)
 			config.ParseAsFlumeEvent = false
 			brokers.fill(t, config, 50)
 			first, second := open(t, config), open(t, config)
 			holder, joiner := first.Begin(), second.Begin()
 			got := channeltest.Bodies(remotetest.Take(t, holder, 75))
-			admin := kadm.NewClient(brokers.client(t))
+			admin := brokers.Admin()
 			agenttest.Eventually(t, "a partition to be revoked", func() bool {
 				if b := remotetest.Poll(t, joiner, 1); b != nil {
 					t.Fatalf("the second agent took %q while the first held events", channeltest.Bodies(b))
@@ -120,13 +120,13 @@ func TestAnOrderlyRebalanceSharesTheLoadAndRepeatsNothing(t *testing.T) {
 
 func TestLossToRetentionIsCounted(t *testing.T) {
 	brokers := newBrokers(t)
-	config := brokers.newTopic(t, 1, nil)
+	config := brokers.newTopic(1, nil)
 	c := open(t, config)
 	remotetest.Put(t, c, numbered(0, 10)...)
 	tx := c.Begin()
 	remotetest.Take(t, tx, 2)
 	must(t, errors.Join(tx.Commit(t.Context()), c.Close()))
-	_, err := kadm.NewClient(brokers.client(t)).DeleteRecords(t.Context(), kadm.Offsets{config.Topic: {0: {Topic: config.Topic, At: 7}}})
+	_, err := brokers.Admin().DeleteRecords(t.Context(), kadm.Offsets{config.Topic: {0: {Topic: config.Topic, At: 7}}})
 	must(t, err)
 	c = open(t, config)
 	if agenttest.SameLines(t, remotetest.Drain(t, c), numbered(7, 10)); c.Stats().Dropped != 5 {
@@ -136,9 +136,9 @@ func TestLossToRetentionIsCounted(t *testing.T) {
 
 func TestOnlyCommittedTransactionsOfOtherProducersAreTaken(t *testing.T) {
 	brokers := newBrokers(t)
-	config := brokers.newTopic(t, 1, nil)
+	config := brokers.newTopic(1, nil)
 	config.ParseAsFlumeEvent = false
-	producer := brokers.client(t, kgo.TransactionalID(config.Topic), kgo.DefaultProduceTopic(config.Topic))
+	producer := brokers.Client(kgo.TransactionalID(config.Topic), kgo.DefaultProduceTopic(config.Topic))
 	for _, body := range []string{"a", "aborted", "b", "aborted"} {
 		must(t, producer.BeginTransaction())
 		must(t, producer.ProduceSync(t.Context(), kgo.StringRecord(body)).FirstErr())
@@ -149,7 +149,7 @@ func TestOnlyCommittedTransactionsOfOtherProducersAreTaken(t *testing.T) {
 
 func TestAnEventPastTheTopicsLimitIsRefusedAlone(t *testing.T) {
 	const limit = 4000
-	c := open(t, newBrokers(t).newTopic(t, 1, map[string]*string{"max.message.bytes": kadm.StringPtr("4000")}))
+	c := open(t, newBrokers(t).newTopic(1, map[string]*string{"max.message.bytes": kadm.StringPtr("4000")}))
 	largest := strings.Repeat("x", limit-recordOverhead-3)
 	tx := remotetest.Begin(t, c, largest)
 	if err := tx.Put(channeltest.Batch("refused with it", largest+"x")); !errors.Is(err, channel.ErrTooLarge) {

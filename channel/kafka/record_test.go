@@ -50,7 +50,7 @@ func kcat(t *testing.T, config Config, input string, args ...string) string {
 func TestAnotherClientReadsWhatWasPut(t *testing.T) {
 	brokers := newBrokers(t)
 	for flume, want := range map[bool]string{true: "|" + flumeEvent + "|\nk|\x02\x06key\x02k\x00\x00|\n", false: "|hello|host=a\nk||\n"} {
-		config := brokers.newTopic(t, 1, nil)
+		config := brokers.newTopic(1, nil)
 		config.ParseAsFlumeEvent = flume
 		var b abi.Batch
 		b.Add([]byte("hello"))
@@ -67,7 +67,7 @@ func TestAnotherClientReadsWhatWasPut(t *testing.T) {
 }
 
 func TestTakesWhatAnotherClientWrote(t *testing.T) {
-	config := newBrokers(t).newTopic(t, 1, nil)
+	config := newBrokers(t).newTopic(1, nil)
 	kcat(t, config, "k:"+flumeEvent+";k:a plain line", "-P", "-D", ";", "-K", ":", "-H", "zone=b")
 	core, logs := observer.New(zap.WarnLevel)
 	config.Logger = zap.New(core)

@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -12,12 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/flumewasm/flumewasm/channel/jetstream/testdata/natscluster"
 	"github.com/flumewasm/flumewasm/internal/agenttest"
+	"github.com/flumewasm/flumewasm/internal/testtool/natscluster"
 )
 
 // clusterAgent runs a config of examples/cluster, with a sender that keeps it under load.
@@ -146,37 +143,20 @@ func TestClusterOnJetStreamLosesItsLeaderAndAnAgent(t *testing.T) {
 // its new leader cannot say where the last one's log ended, so the agents read that partition from its start.
 func TestClusterOnKafkaLosesABrokerAndAnAgent(t *testing.T) {
 	t.Parallel()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
+	k := newKafka(t)
+	k.Create(k.name, 6, nil)
+	clusterSurvives(t, clusterConfig(t, "kafka.hcl", k.Servers, k.name), func() {
+		if fake := k.Cluster.Cluster; fake != nil {
+			k.must(fake.RemoveNode(fake.LeaderFor(k.name, 0)))
 		}
-	}
-	topic, servers, harm := "flumewasm-test-"+rand.Text(), strings.Split(os.Getenv("KAFKA_BROKERS"), ","), func() {}
-	if servers[0] == "" {
-		brokers, err := kfake.NewCluster(kfake.NumBrokers(3))
-		must(err)
-		t.Cleanup(brokers.Close)
-		servers, harm = brokers.ListenAddrs(), func() { must(brokers.RemoveNode(brokers.LeaderFor(topic, 0))) }
-	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(servers...))
-	must(err)
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	_, err = admin.CreateTopic(t.Context(), 6, -1, nil, topic)
-	must(err)
-	defer admin.DeleteTopic(t.Context(), topic) //nolint:errcheck // only tidying
-	clusterSurvives(t, clusterConfig(t, "kafka.hcl", servers, topic), harm)
+	})
 }
 
 func TestClusterChannelsWorkWithNoSinkAndWithNoSource(t *testing.T) {
 	t.Parallel()
-	brokers, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.SeedTopics(1, "logs"), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "me", "secret"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(brokers.Close)
+	brokers := fakeKafka(t, kfake.SeedTopics(1, "logs"), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "me", "secret"))
 	for kind, options := range map[string]string{
-		"kafka":     fmt.Sprintf("servers = [%q]\ntopic = \"logs\"\nsasl {\nmechanism = \"SCRAM-SHA-256\"\nusername = \"me\"\npassword = \"secret\"\n}", brokers.ListenAddrs()[0]),
+		"kafka":     fmt.Sprintf("servers = [%q]\ntopic = \"logs\"\nsasl {\nmechanism = \"SCRAM-SHA-256\"\nusername = \"me\"\npassword = \"secret\"\n}", brokers.Servers[0]),
 		"jetstream": fmt.Sprintf("servers = [%q]\nstream = \"logs\"\nreplicas = 1\ntoken = \"secret\"", natscluster.New(t, 1, "authorization { token: secret }").Servers[0]),
 	} {
 		t.Run(kind, func(t *testing.T) {

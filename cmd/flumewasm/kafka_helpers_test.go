@@ -2,67 +2,34 @@ package main_test
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"net"
-	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/flumewasm/flumewasm/internal/agenttest"
 	"github.com/flumewasm/flumewasm/internal/testtool"
+	"github.com/flumewasm/flumewasm/internal/testtool/kafkacluster"
 )
 
 // kafkaBrokers is a cluster, in which a test keeps to the topics and groups that begin with name.
 type kafkaBrokers struct {
-	*kfake.Cluster // nil for a real one
-	t              *testing.T
-	options        []kfake.Opt
-	servers        []string
-	name           string
+	*kafkacluster.Cluster
+	t    *testing.T
+	name string
 }
 
-// newKafka returns the cluster that KAFKA_BROKERS names, or else a fake one.
 func newKafka(t *testing.T) *kafkaBrokers {
-	if servers := os.Getenv("KAFKA_BROKERS"); servers != "" {
-		return &kafkaBrokers{t: t, servers: strings.Split(servers, ","), name: "flumewasm-test-" + rand.Text()}
-	}
-	return fakeKafka(t)
+	return &kafkaBrokers{kafkacluster.New(t), t, kafkacluster.UniqueName()}
 }
 
 func fakeKafka(t *testing.T, options ...kfake.Opt) *kafkaBrokers {
-	k := &kafkaBrokers{t: t, options: append(options, kfake.NumBrokers(3), kfake.GroupMinSessionTimeout(0)), name: "logs"}
-	k.start()
-	t.Cleanup(func() { k.Close() })
-	return k
-}
-
-// start brings the brokers up, on the ports that they had before.
-func (k *kafkaBrokers) start() {
-	options, ports := k.options, []int(nil)
-	for _, server := range k.servers {
-		_, text, _ := net.SplitHostPort(server)
-		port, _ := strconv.Atoi(text)
-		ports = append(ports, port)
-	}
-	if ports != nil {
-		options = append(options, kfake.Ports(ports...))
-	}
-	agenttest.Eventually(k.t, "the brokers' ports", func() bool {
-		cluster, err := kfake.NewCluster(options...)
-		if err == nil {
-			k.Cluster, k.servers = cluster, cluster.ListenAddrs()
-		}
-		return err == nil
-	})
+	return &kafkaBrokers{kafkacluster.Fake(t, options...), t, "logs"}
 }
 
 func (k *kafkaBrokers) must(err error) {
@@ -72,28 +39,9 @@ func (k *kafkaBrokers) must(err error) {
 	}
 }
 
-func (k *kafkaBrokers) client(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(k.servers...))...)
-	k.must(err)
-	k.t.Cleanup(client.Close)
-	return client
-}
-
-func (k *kafkaBrokers) create(suffix string, partitions int32, settings map[string]*string) {
-	admin := kadm.NewClient(k.client())
-	_, err := admin.CreateTopic(k.t.Context(), partitions, -1, settings, k.name+suffix)
-	k.must(err)
-	if k.Cluster == nil {
-		k.t.Cleanup(func() {
-			_, err := admin.DeleteTopic(context.WithoutCancel(k.t.Context()), k.name+suffix)
-			k.must(err)
-		})
-	}
-}
-
 // config fills in SERVERS and NAME.
 func (k *kafkaBrokers) config(text string) string {
-	list, _ := json.Marshal(k.servers)
+	list, _ := json.Marshal(k.Servers)
 	return strings.NewReplacer("SERVERS", "servers = "+string(list), "NAME", k.name).Replace(text)
 }
 
@@ -102,7 +50,7 @@ func (k *kafkaBrokers) kcat(input string, args ...string) string {
 	ctx, cancel := context.WithTimeout(k.t.Context(), agenttest.Patience)
 	defer cancel()
 	var log strings.Builder
-	cmd := exec.CommandContext(ctx, testtool.Need(k.t, "kcat"), append([]string{"-b", strings.Join(k.servers, ",")}, args...)...)
+	cmd := exec.CommandContext(ctx, testtool.Need(k.t, "kcat"), append([]string{"-b", strings.Join(k.Servers, ",")}, args...)...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &log
 	output, err := cmd.Output()
 	if err != nil {

@@ -83,8 +83,8 @@ func kafkaDead(t *testing.T, dead []string, want ...string) {
 func TestKafkaSinkFillsTopicKeyHeadersAndPartition(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("-web", 3, nil)
-	k.create("-db", 3, nil)
+	k.Create(k.name+"-web", 3, nil)
+	k.Create(k.name+"-db", 3, nil)
 	dead := kafkaDeliver(k, `topic = "NAME-{app}"
   key = "{user}"
   headers = { from = "{host}", fixed = "yes" }
@@ -103,8 +103,8 @@ func TestKafkaSinkFillsTopicKeyHeadersAndPartition(t *testing.T) {
 func TestKafkaSinkPartitionsKeysAsJavaDoes(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 5, nil)
-	k.create("-peer", 5, nil)
+	k.Create(k.name, 5, nil)
+	k.Create(k.name+"-peer", 5, nil)
 	var events, lines []string
 	for i := range 40 {
 		events, lines = append(events, kafkaEvent("v", "key", fmt.Sprint("user", i))), append(lines, fmt.Sprint("user", i, ":v"))
@@ -117,7 +117,7 @@ func TestKafkaSinkPartitionsKeysAsJavaDoes(t *testing.T) {
 func TestKafkaSinkRejectsOnlyTheOversizeRecords(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 1, map[string]*string{"max.message.bytes": new("5000")})
+	k.Create(k.name, 1, map[string]*string{"max.message.bytes": new("5000")})
 	noise := func(size int) (text string) {
 		for len(text) < size {
 			text += rand.Text()
@@ -152,7 +152,7 @@ func TestKafkaSinkWaitsForItsOwnTopic(t *testing.T) {
 	agent := f.Start()
 	k.post(address, kafkaEvents(0, 10))
 	agent.WaitLog("does not exist")
-	k.create("", 1, nil)
+	k.Create(k.name, 1, nil)
 	agent.WaitLog("works again")
 	agent.Stop()
 	agenttest.SameLines(t, k.read("", "%s"), channelLines(0, 10))
@@ -180,7 +180,7 @@ func TestKafkaSinkOutlastsItsBrokers(t *testing.T) {
 	k.Close()
 	agent.WaitLog("connection refused")
 	k.post(address, kafkaEvents(5000, 6000))
-	if k.start(); weak.Load() > 0 {
+	if k.Start(); weak.Load() > 0 {
 		t.Error("a request did not ask for all in-sync replicas")
 	}
 	agenttest.Eventually(t, "every event", func() bool { return len(kafkaDistinct(k.read("", "%s"))) >= 6000 })

@@ -34,7 +34,7 @@ const kafkaTopics = `topics = ["NAME"]` + "\n"
 func TestKafkaSourceOnceReadsWhatIsThereAndResumes(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 3, nil)
+	k.Create(k.name, 3, nil)
 	f := agenttest.New(t, kafkaSourceConfig(k, kafkaTopics+"batch_size = 700", "{body}"))
 	f.Once()
 	for _, end := range []int{12000, 24000} {
@@ -47,8 +47,8 @@ func TestKafkaSourceOnceReadsWhatIsThereAndResumes(t *testing.T) {
 func TestKafkaSourceSetsHeadersAndMatchesWholeNames(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("-a", 2, nil)
-	k.create("-a-not", 1, nil)
+	k.Create(k.name+"-a", 2, nil)
+	k.Create(k.name+"-a-not", 1, nil)
 	k.write("-a", []string{"k1:one", "k2:two"}, "-K:", "-p", "1", "-H", "trace=t1", "-H", "topic=forged")
 	k.write("-a-not", []string{"never"})
 	f := agenttest.New(t, kafkaSourceConfig(k, `topics_regex = "NAME-[a-z]"`, "{topic} {partition} {offset} {key} {trace} {timestamp} {body}"))
@@ -64,7 +64,7 @@ func TestKafkaSourceSetsHeadersAndMatchesWholeNames(t *testing.T) {
 func TestKafkaSourceStartsAtTheEndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 2, nil)
+	k.Create(k.name, 2, nil)
 	k.write("", []string{"old"})
 	f := agenttest.New(t, kafkaSourceConfig(k, kafkaTopics+`auto_offset_reset = "latest"`, "{body}"))
 	f.Once()
@@ -76,8 +76,8 @@ func TestKafkaSourceStartsAtTheEndOnlyOnce(t *testing.T) {
 func TestKafkaSourceLeavesOutAbortedTransactions(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 1, nil)
-	client := k.client(kgo.TransactionalID(k.name), kgo.DefaultProduceTopic(k.name))
+	k.Create(k.name, 1, nil)
+	client := k.Client(kgo.TransactionalID(k.name), kgo.DefaultProduceTopic(k.name))
 	for _, body := range []string{"kept", "aborted"} {
 		k.must(client.BeginTransaction())
 		k.must(client.ProduceSync(t.Context(), kgo.StringRecord(body)).FirstErr())
@@ -92,12 +92,12 @@ func TestKafkaSourceLeavesOutAbortedTransactions(t *testing.T) {
 func TestKafkaSourceCommitsOnlyWhatTheChannelHas(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 1, nil)
+	k.Create(k.name, 1, nil)
 	k.write("", channelLines(0, 1000))
 	config := kafkaSourceConfig(k, kafkaTopics+"batch_size = 1\nsession_timeout = \"6s\"", "{body}")
 	source, _, _ := strings.Cut(config, `channel "memory"`)
 	f := agenttest.New(t, source+"channel \"file\" \"main\" {\ncapacity = 30\ntransaction_capacity = 30\nkeep_alive = \"100ms\"\nminimum_required_space = \"1MiB\"\n}")
-	stuck, admin := f.Start(), kadm.NewClient(k.client())
+	stuck, admin := f.Start(), k.Admin()
 	agenttest.Eventually(t, "the channel to fill", func() bool { return k.committed(admin) >= 30 })
 	stuck.Kill()
 	if got := k.committed(admin); got != 30 {
@@ -111,7 +111,7 @@ func TestKafkaSourceCommitsOnlyWhatTheChannelHas(t *testing.T) {
 func TestKafkaSourceRedeliversAfterARollback(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 1, nil)
+	k.Create(k.name, 1, nil)
 	k.write("", []string{`{"a":"1"}`, "broken", `{"a":"3"}`})
 	f := agenttest.New(t, kafkaSourceConfig(k, kafkaTopics+"interceptor \"json\" {\non_invalid = \"reject\"\n}", "{offset}"))
 	f.Run("run", "--once").Fails("gives up")
@@ -123,10 +123,10 @@ func TestKafkaSourceRedeliversAfterARollback(t *testing.T) {
 func TestKafkaSourcesShareAGroupThroughRebalances(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 4, nil)
+	k.Create(k.name, 4, nil)
 	config := kafkaSourceConfig(k, kafkaTopics, "{body}")
 	first, second, sent := agenttest.New(t, config), agenttest.New(t, config), 0
-	client := k.client(kgo.DefaultProduceTopic(k.name), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
+	client := k.Client(kgo.DefaultProduceTopic(k.name), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
 	feed := func(f *agenttest.Folder) {
 		before := len(f.Read("out.log"))
 		agenttest.Eventually(t, "an agent to get records", func() bool {
@@ -159,7 +159,7 @@ func TestKafkaSourceOutlastsItsBrokers(t *testing.T) {
 	f.WaitLines("out.log", 500)
 	k.Close()
 	agent.WaitLog("will try again")
-	k.start()
+	k.Start()
 	k.write("", channelLines(500, 1000))
 	agenttest.Eventually(t, "every record", func() bool { return len(kafkaDistinct(f.Lines("out.log"))) >= 1000 })
 	agent.Stop()
@@ -169,7 +169,7 @@ func TestKafkaSourceOutlastsItsBrokers(t *testing.T) {
 func TestKafkaSourcePassesOverWhatNoChannelCanHold(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 1, nil)
+	k.Create(k.name, 1, nil)
 	k.write("", []string{"before", strings.Repeat("x", 200_000), "after"})
 	f := agenttest.New(t, strings.Replace(kafkaSourceConfig(k, kafkaTopics, "{body}"), `"main" {}`, `"main" { byte_capacity = "64KiB" }`, 1))
 	f.Run("run", "--once").Fails("offset 1 of partition 0 of " + k.name)

@@ -13,7 +13,7 @@ import (
 func TestKafkaSpeaksFlumesEventFormat(t *testing.T) {
 	t.Parallel()
 	k := newKafka(t)
-	k.create("", 1, nil)
+	k.Create(k.name, 1, nil)
 	kafkaDead(t, kafkaDeliver(k, "topic = \"NAME\"\nuse_flume_event_format = true", kafkaEvent("hi", "timestamp", "7")))
 	agenttest.SameLines(t, k.read("", "%s"), []string{"\x02\x12timestamp\x027\x00\x04hi"})
 	k.write("", []string{"plain text"})

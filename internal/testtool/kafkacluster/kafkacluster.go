@@ -1,0 +1,94 @@
+// Package kafkacluster gives a test Kafka brokers: fake ones on loopback, or the real ones that KAFKA_BROKERS names.
+package kafkacluster
+
+import (
+	"context"
+	"crypto/rand"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/flumewasm/flumewasm/internal/agenttest"
+)
+
+// Cluster is brokers. The test's end stops fake ones, and deletes the test's topics from real ones.
+type Cluster struct {
+	*kfake.Cluster          // nil for a real one
+	Servers        []string // host:port
+
+	t       testing.TB
+	options []kfake.Opt
+}
+
+// New returns the cluster that KAFKA_BROKERS names, or else a fake one.
+func New(t testing.TB) *Cluster {
+	t.Helper()
+	if servers := os.Getenv("KAFKA_BROKERS"); servers != "" {
+		return &Cluster{t: t, Servers: strings.Split(servers, ",")}
+	}
+	return Fake(t)
+}
+
+// Fake starts three brokers.
+func Fake(t testing.TB, options ...kfake.Opt) *Cluster {
+	t.Helper()
+	c := &Cluster{t: t}
+	var ports []int
+	for range 3 {
+		c.Servers = append(c.Servers, agenttest.FreeAddress(t))
+		ports = append(ports, int(netip.MustParseAddrPort(c.Servers[len(ports)]).Port()))
+	}
+	c.options = append(options, kfake.Ports(ports...), kfake.GroupMinSessionTimeout(0))
+	c.Start()
+	t.Cleanup(func() { c.Close() })
+	return c
+}
+
+// Start brings fake brokers up again after Close, on the same ports.
+func (c *Cluster) Start() {
+	c.t.Helper()
+	cluster, err := kfake.NewCluster(c.options...)
+	c.must(err)
+	c.Cluster = cluster
+}
+
+// Client returns a client, which the test's end closes.
+func (c *Cluster) Client(options ...kgo.Opt) *kgo.Client {
+	c.t.Helper()
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Servers...))...)
+	c.must(err)
+	c.t.Cleanup(client.Close)
+	return client
+}
+
+// Admin is Client, for topics and groups.
+func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.Client()) }
+
+// UniqueName returns a name for a topic or group that no other user of a real cluster has.
+func UniqueName() string { return "flumewasm-test-" + rand.Text() }
+
+// Create makes a topic.
+func (c *Cluster) Create(topic string, partitions int32, settings map[string]*string) {
+	c.t.Helper()
+	admin := c.Admin()
+	_, err := admin.CreateTopic(c.t.Context(), partitions, -1, settings, topic)
+	c.must(err)
+	if c.Cluster == nil {
+		c.t.Cleanup(func() {
+			_, err := admin.DeleteTopic(context.WithoutCancel(c.t.Context()), topic)
+			c.must(err)
+		})
+	}
+}
+
+func (c *Cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
