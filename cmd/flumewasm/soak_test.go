@@ -6,12 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +23,7 @@ import (
 	"github.com/flumewasm/flumewasm/internal/agenttest"
 )
 
-var soakFor = flag.Duration("soak", 0, "how long TestSoak runs, best 3m or more")
+var soakFor = flag.Duration("soak", 0, "how long TestSoak runs, 3m or more")
 
 // soakConfig has three flows: taildir to a file, HTTP to HTTP, and spooldir by Avro to HTTP.
 // $ONE and $TWO change at reloads, each restarting some of the components.
@@ -198,7 +196,7 @@ func TestSoak(t *testing.T) {
 	}
 
 	var kills, reloads, outages int
-	gauges := map[string][]float64{}
+	gauges := soakGauges{}
 	for began, second, tick := time.Now(), 1, time.Tick(time.Second); ctx.Err() == nil; second++ {
 		<-tick
 		early := time.Since(began) < *soakFor/3
@@ -215,10 +213,7 @@ func TestSoak(t *testing.T) {
 			reloads++
 			agenttest.Contains(t, reload(t, f, p, config(reloads)), "config reloaded")
 		case !early:
-			for _, name := range []string{"process_resident_memory_bytes", "process_open_fds", "goroutines"} {
-				gauges[name] = append(gauges[name], processGauge(t, admin, "flumewasm_"+name))
-			}
-			gauges["disk"] = append(gauges["disk"], soakDiskUse(f.Path("data")))
+			gauges.sample(t, admin, f.Path("data"), p.Log())
 		}
 	}
 	down.Store(false)
@@ -226,12 +221,10 @@ func TestSoak(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Logf("%d kills, %d reloads, %d outages", kills, reloads, outages)
-	for name, slack := range map[string]float64{"process_resident_memory_bytes": 32 << 20, "process_open_fds": 6, "goroutines": 6, "disk": 8 << 20} {
-		quarter := len(gauges[name]) / 4 // the first is for warming up
-		before, after := slices.Sorted(slices.Values(gauges[name][quarter:2*quarter])), slices.Sorted(slices.Values(gauges[name][3*quarter:]))
-		t.Logf("%s: median %.0f, then %.0f; at most %.0f", name, before[quarter/2], after[quarter/2], slices.Max(gauges[name]))
-		if after[quarter/2] > before[quarter/2]+slack {
-			t.Errorf("%s is not level", name)
+	for name, slack := range soakSlack {
+		floors, err := level(gauges[name], slack)
+		if t.Logf("%s, floor of each quarter: %.1f", name, floors); err != nil {
+			t.Error(name, err)
 		}
 	}
 	for began := time.Now(); time.Since(began) < agenttest.Patience; {
@@ -257,16 +250,6 @@ func TestSoak(t *testing.T) {
 			t.Error("file to file is not exactly once")
 		}
 	}
-}
-
-func soakDiskUse(dir string) (bytes float64) {
-	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil { // files come and go meanwhile
-			bytes += float64(info.Size())
-		}
-		return nil
-	})
-	return bytes
 }
 
 // soakLedger counts each event's arrivals, and fails the test on a line that is garbled or in the wrong file.
