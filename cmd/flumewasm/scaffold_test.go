@@ -49,20 +49,22 @@ func TestScaffoldsBuildAndPassTheirTests(t *testing.T) {
 					t.Error("a second run repeats events")
 				}
 				if kind == "interceptor" {
-					scaffoldFindsWords(t, f, filepath.Join(dir, "my-first_1.wasm"))
+					module := filepath.Join(dir, "my-first_1.wasm")
+					agenttest.Contains(t, f.Run("plugin", "describe", "--json", module).Succeeds().Output(), `"stateless": true`)
+					scaffoldFindsWords(t, f, module)
 				}
 			})
 		}
 	}
 }
 
-// The SDKs scan 16 bytes at a time, so the space takes every place around those bounds, or is in the next event.
+// The SDKs scan 8 to 64 bytes at a time, so the space takes every place around those bounds, or is in the next event.
 func scaffoldFindsWords(t *testing.T, f *agenttest.Folder, module string) {
 	var input strings.Builder
 	var want []string
-	for length := 1; length <= 50; length++ {
+	for length := 1; length <= 150; length++ {
 		word := strings.Repeat("w", length)
-		for _, body := range []string{word + " ", word + strings.Repeat(" more", 8), word, " " + word} {
+		for _, body := range []string{word + " ", word + strings.Repeat(" more", 14), word + strings.Repeat(" more", 3), word, " " + word} {
 			input.WriteString(body + "\n")
 			first, _, _ := strings.Cut(body, " ")
 			want = append(want, fmt.Sprintf(`{"headers":{"word":%q},"body":%q}`, first, body))

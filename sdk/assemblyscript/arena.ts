@@ -20,6 +20,14 @@ export function allocate(size: usize): usize {
   return start;
 }
 
+/** Allocates and fills two words, which is what a view or an event is. */
+export function allocatePair(first: usize, second: i32): usize {
+  const start = inline.always(allocate(8));
+  store<i32>(start, second, 4);
+  store<usize>(start, first);
+  return start;
+}
+
 function allocateChunk(size: usize): usize {
   if (size >= CHUNK_SIZE) return changetype<usize>(pin(new ArrayBuffer(i32(size))));
   if (chunksUsed === chunks.length) chunks.push(new ArrayBuffer(i32(CHUNK_SIZE)));

@@ -1,4 +1,4 @@
-import { allocate, pin } from "./arena";
+import { allocatePair, pin } from "./arena";
 import { Buffer, Bytes } from "./bytes";
 import * as host from "./imports/flumewasm";
 import { Pair } from "./pairs";
@@ -36,9 +36,10 @@ export class Batch {
     return this.table.position;
   }
 
+  @inline
   @operator("[]")
   at(index: i32): Event {
-    return eventAt(this.table, index);
+    return Event.at(this.table, index);
   }
 
   /** Appends an event, in a source. An interceptor makes more with `clone`. */
@@ -48,7 +49,7 @@ export class Batch {
     store<Span>(changetype<usize>(row), table.store(Bytes.from(body)));
     row.firstHeader = row.headerCount = 0;
     row.origin = table.nextOrigin++;
-    return eventAt(table, table.length - 1);
+    return Event.at(table, table.length - 1);
   }
 
   /** Sets a header on every event, and stores it once. */
@@ -64,13 +65,6 @@ export class Batch {
   }
 }
 
-function eventAt(table: Table, index: i32): Event {
-  const event = allocate(offsetof<Event>());
-  store<usize>(event, changetype<usize>(table), offsetof<Event>("table"));
-  store<i32>(event, index, offsetof<Event>("index"));
-  return changetype<Event>(event);
-}
-
 /** A body and its headers, valid until the plugin's method returns. Setters copy what is not in the batch already. */
 @unmanaged
 export class Event {
@@ -79,13 +73,22 @@ export class Event {
   /** The event's place in its batch. */
   readonly index: i32;
 
+  /** @internal */
   @inline
-  private get row(): Row {
-    return this.table.row(this.index);
+  static at(table: Table, index: i32): Event {
+    return changetype<Event>(inline.always(allocatePair(changetype<usize>(table), index)));
   }
 
+  @inline
+  private get row(): Row {
+    const index = this.index;
+    return this.table.row(index);
+  }
+
+  @inline
   get body(): Bytes {
-    return this.table.view(load<Span>(changetype<usize>(this.row)));
+    const span = load<Span>(changetype<usize>(this.row));
+    return this.table.view(span);
   }
 
   setBody<T>(body: T): void {
@@ -118,11 +121,10 @@ export class Event {
   }
 
   /** Adds or replaces a header. */
+  @inline
   setHeader<K, V>(key: K, value: V): void {
-    const table = this.table;
-    if (table.tailOwner !== this.index) table.moveToTail(this.index, false);
-    table.addHeader(table.headers, Bytes.from(key), Bytes.from(value)); // the last of a key wins
-    this.row.headerCount++;
+    const index = this.index;
+    this.table.setHeader(index, Bytes.from(key), Bytes.from(value));
   }
 
   removeHeader<K>(key: K): void {
@@ -149,7 +151,7 @@ export class Event {
     changetype<Row>(copy).origin &= ~DROPPED;
     table.edited = true;
     table.tailOwner = -1;
-    return eventAt(table, table.length - 1);
+    return Event.at(table, table.length - 1);
   }
 
   /** Refuses the event for good, in an interceptor or a sink. The operator's on_error decides its fate. */

@@ -1,4 +1,5 @@
-import { allocate, epoch, pin } from "./arena";
+import { allocate, allocatePair, epoch, pin } from "./arena";
+import { findByte, same } from "./scan";
 
 /**
  * A view of bytes. One that is made up to the end of `configure` lasts. Any other is valid until the plugin's method
@@ -11,21 +12,16 @@ export class Bytes {
 
   @inline
   static view(pointer: usize, length: i32): Bytes {
-    const view = allocate(offsetof<Bytes>());
-    store<usize>(view, pointer, offsetof<Bytes>("pointer"));
-    store<i32>(view, length, offsetof<Bytes>("length"));
-    return changetype<Bytes>(view);
+    return changetype<Bytes>(inline.always(allocatePair(pointer, length)));
   }
 
   /** Takes Bytes, a Buffer, Pairs, a string (as UTF-8), a bool, or an integer (in decimal). So does every setter. */
+  @inline
   static from<T>(value: T): Bytes {
     if (isString<T>()) {
-      const text = changetype<string>(value);
-      assert(changetype<usize>(text) !== 0, "a value is null");
-      const room = allocate(usize(3 * text.length));
-      return Bytes.view(room, i32(String.UTF8.encodeUnsafe(changetype<usize>(text), text.length, room)));
+      return encode(changetype<string>(value));
     } else if (isBoolean<T>()) {
-      return Bytes.from(value ? "true" : "false");
+      return encode(value ? "true" : "false");
     } else if (isInteger<T>()) {
       return isSigned<T>() && i64(value) < 0 ? decimal(u64(-i64(value)), true) : decimal(u64(value), false);
     } else if (isNullable<T>()) {
@@ -40,68 +36,83 @@ export class Bytes {
     return this;
   }
 
+  @inline
   @operator("[]")
   at(index: i32): u8 {
-    if (u32(index) >= u32(this.length)) throw new RangeError("Index out of range");
+    if (u32(index) >= u32(this.length)) outOfRange();
     return load<u8>(this.pointer + index);
   }
 
   /** Reads little-endian u32 number `index`, as kernels give them. */
   word(index: i32): i32 {
-    if (u32(index) >= u32(this.length) / 4) throw new RangeError("Index out of range");
+    if (u32(index) >= u32(this.length) / 4) outOfRange();
     return load<i32>(this.pointer + 4 * index);
   }
 
   /** Returns a part, without copying. The bounds are cut to the length. */
+  @inline
   slice(start: i32, end: i32 = i32.MAX_VALUE): Bytes {
-    const from = min(max(start, 0), this.length);
-    return Bytes.view(this.pointer + from, min(max(end, from), this.length) - from);
+    const length = this.length;
+    const from = min(max(start, 0), length);
+    return Bytes.view(this.pointer + from, min(max(end, from), length) - from);
   }
 
-  /** Returns the place of a byte, or -1. Each turn of a loop is metered, so it takes 16 bytes at a time. */
+  /** Returns the place of a byte, or -1. It is much faster than a loop. */
+  @inline
   indexOf(byte: u8, start: i32 = 0): i32 {
-    let at = max(start, 0);
-    for (const wanted = i8x16.splat(byte); this.length - at >= 16; at += 16) {
-      const found = i8x16.bitmask(i8x16.eq(v128.load(this.pointer + at), wanted));
-      if (found !== 0) return at + ctz(found);
-    }
-    for (; at < this.length; at++) if (load<u8>(this.pointer + at) === byte) return at;
-    return -1;
+    const from = max(start, 0);
+    const length = this.length;
+    const found = findByte(this.pointer + from, length - from, byte);
+    return found < 0 ? -1 : from + found;
   }
 
   includes<T>(part: T): bool {
     const other = Bytes.from(part);
-    for (let i = 0; i <= this.length - other.length; i++) {
-      if (memory.compare(this.pointer + i, other.pointer, other.length) === 0) return true;
+    if (other.length === 0) return true;
+    const starts = this.slice(0, this.length - other.length + 1);
+    for (let at = starts.indexOf(other[0]); at >= 0; at = starts.indexOf(other[0], at + 1)) {
+      if (same(this.pointer + at, other.pointer, other.length)) return true;
     }
     return false;
   }
 
   equals<T>(value: T): bool {
     const other = Bytes.from(value);
-    return this.length === other.length && this.isAt(other.pointer);
-  }
-
-  /** @internal Tells whether these bytes also lie at an address, with no loop for the usual length of a key. */
-  @inline
-  isAt(address: usize): bool {
-    const pointer = this.pointer;
-    const length = this.length;
-    if (length < 4 || length > 16) return memory.compare(pointer, address, length) === 0;
-    if (length < 8) {
-      return (
-        load<u32>(pointer) === load<u32>(address) && load<u32>(pointer + length - 4) === load<u32>(address + length - 4)
-      );
-    }
-    return (
-      load<u64>(pointer) === load<u64>(address) && load<u64>(pointer + length - 8) === load<u64>(address + length - 8)
-    );
+    return this.length === other.length && same(this.pointer, other.pointer, this.length);
   }
 
   /** Decodes UTF-8, which allocates. */
   toString(): string {
     return String.UTF8.decodeUnsafe(this.pointer, this.length);
   }
+}
+
+export function outOfRange(): void {
+  throw new RangeError("Index out of range");
+}
+
+const LITERAL_SLOTS = 256;
+/** A hash table of literals that are encoded already: the address of each, and its view. */
+const literals = memory.data(8 * LITERAL_SLOTS, 8);
+
+function encode(text: string): Bytes {
+  const address = changetype<usize>(text);
+  assert(address !== 0, "a value is null");
+  const slot = literals + 8 * ((address >> 4) & (LITERAL_SLOTS - 1));
+  const view = load<Bytes>(slot, 4);
+  return load<usize>(slot) === address ? view : encodeAnew(text, slot);
+}
+
+function encodeAnew(text: string, slot: usize): Bytes {
+  const address = changetype<usize>(text);
+  const lasts = address < __heap_base && load<usize>(slot) === 0;
+  const size = offsetof<Bytes>() + 3 * text.length;
+  const view = lasts ? heap.alloc(size) : allocate(size);
+  const room = view + offsetof<Bytes>();
+  store<usize>(view, room, offsetof<Bytes>("pointer"));
+  store<usize>(view, String.UTF8.encodeUnsafe(address, text.length, room), offsetof<Bytes>("length"));
+  if (lasts) store<u64>(slot, u64(address) | (u64(view) << 32));
+  return changetype<Bytes>(view);
 }
 
 function decimal(magnitude: u64, negative: bool): Bytes {
@@ -182,8 +193,8 @@ export class Region {
 
   @inline
   view(offset: i32, length: i32): Bytes {
-    if (u64(u32(offset)) + u32(length) > u64(this.length)) throw new RangeError("Index out of range");
     if (this.pinnedIn !== epoch) this.pinMemory();
+    if (u64(u32(offset)) + u32(length) > u64(this.length)) outOfRange();
     return Bytes.view(this.pointer + offset, length);
   }
 
@@ -206,8 +217,9 @@ export class Region {
   @inline
   extend(length: i32): usize {
     if (u32(this.capacity - this.length) < u32(length)) this.grow(length);
-    this.length += length;
-    return this.pointer + this.length - length;
+    const before = this.length;
+    this.length = before + length;
+    return this.pointer + before;
   }
 
   private grow(length: i32): void {

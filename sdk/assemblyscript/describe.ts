@@ -1,9 +1,11 @@
-import { Option, Registration } from "./plugin";
+import { Interceptor, Option, Registration } from "./plugin";
 
 export function describe(registry: Registration[]): string {
-  const plugins = registry.map<string>(
-    (r) => `{"kind":"${r.plugin.kind}","name":${quote(r.name)},"help":${quote(r.help)},"options":${schema(r.options)}}`,
-  );
+  const plugins = registry.map<string>((r) => {
+    const stateless = r.plugin instanceof Interceptor && (r.plugin as Interceptor).stateless;
+    return `{"kind":"${r.plugin.kind}","name":${quote(r.name)},"help":${quote(r.help)},"stateless":${stateless},
+      "options":${schema(r.options)}}`;
+  });
   return `{"plugins":[${plugins.join(",")}]}`;
 }
 

@@ -66,6 +66,12 @@ export abstract class Source extends Plugin {
 }
 
 export abstract class Interceptor extends Plugin {
+  /**
+   * A promise that what it makes of an event depends on no other event.
+   * The agent may then share a batch out among several instances.
+   */
+  stateless: bool = false;
+
   constructor() {
     super("interceptor");
   }

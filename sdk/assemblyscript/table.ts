@@ -1,7 +1,8 @@
 // The inside of a batch: its data, and the ABI's rows of spans into it.
 
-import { Buffer, Bytes, Region } from "./bytes";
+import { Buffer, Bytes, outOfRange, Region } from "./bytes";
 import { fetch } from "./imports/flumewasm";
+import { firstBytes, lastBytes, SHORT, same } from "./scan";
 
 /** An offset in the low half and a length in the high, as the ABI lays them out. */
 export type Span = u64;
@@ -20,7 +21,19 @@ export const ROW_SIZE = 20;
 export const HEADER_SIZE = 16;
 /** A bit of a row's origin, which makes it negative. */
 export const DROPPED = i32.MIN_VALUE;
-const REMEMBERED_KEYS = 16;
+
+/** A slot in the hash table of the keys that are stored. */
+@unmanaged
+class Key {
+  first: u64;
+  last: u64;
+  span: Span;
+}
+
+const KEY_BITS = 6;
+const KEY_PROBES = 4;
+const KEY_SIZE = 24;
+const KEYS_SIZE = ((1 << KEY_BITS) + KEY_PROBES) * KEY_SIZE;
 
 const encoded = new Buffer();
 
@@ -33,7 +46,6 @@ export class Table {
   /** The data begins at `base`, behind the table that came with it. */
   private block: Region;
   private base: i32;
-  private keys: Region;
   /** The event that alone has the last header rows, and so may change them, or -1. */
   tailOwner: i32;
   /** Some event was dropped or cloned. */
@@ -45,13 +57,12 @@ export class Table {
 
   /** Makes a table, which lives as long as `keeper`. */
   static create(keeper: Buffer[]): Table {
-    while (keeper.length < 6) keeper.push(new Buffer());
-    const table = changetype<Table>(keeper[0].extend(i32(offsetof<Table>())));
+    while (keeper.length < 5) keeper.push(new Buffer());
+    const table = changetype<Table>(keeper[0].extend(i32(offsetof<Table>()) + KEYS_SIZE));
     table.rows = keeper[1].region;
     table.headers = keeper[2].region;
     table.common = keeper[3].region;
     table.block = keeper[4].region;
-    table.keys = keeper[5].region;
     table.clear();
     return table;
   }
@@ -71,12 +82,18 @@ export class Table {
     return this.block.length - this.base;
   }
 
+  /** The slots lie behind the fields. */
+  @inline
+  private get keys(): usize {
+    return changetype<usize>(this) + offsetof<Table>();
+  }
+
   clear(): void {
     this.rows.truncate();
     this.headers.truncate();
     this.common.truncate();
     this.block.truncate();
-    this.keys.truncate();
+    memory.fill(this.keys, 0, KEYS_SIZE);
     this.base = this.nextOrigin = 0;
     this.tailOwner = -1;
     this.edited = false;
@@ -84,47 +101,77 @@ export class Table {
 
   @inline
   row(index: i32): Row {
-    if (u32(index) >= u32(this.length)) throw new RangeError("Index out of range");
-    return changetype<Row>(this.rows.pointer + index * ROW_SIZE);
+    const rows = this.rows;
+    if (u64(u32(index)) * ROW_SIZE >= u64(rows.length)) outOfRange();
+    return changetype<Row>(rows.pointer + index * ROW_SIZE);
   }
 
   @inline
   view(span: Span): Bytes {
-    return this.block.view(this.base + i32(span), i32(span >> 32));
+    const base = this.base;
+    return this.block.view(base + i32(span), i32(span >> 32));
   }
 
   /** Copies bytes into the data, unless they lie there already. */
   @inline
   store(bytes: Bytes): Span {
-    let offset = bytes.pointer - this.data;
-    if (offset >= usize(this.size)) {
-      offset = this.size;
-      this.block.append(bytes);
-    }
-    return u64(offset) | (u64(bytes.length) << 32);
+    const length = bytes.length;
+    const size = this.size;
+    const offset = bytes.pointer - this.data;
+    if (offset >= usize(size)) this.block.append(bytes);
+    return u64(min(offset, usize(size))) | (u64(length) << 32);
   }
 
   @inline
   private holds(span: Span, bytes: Bytes): bool {
-    return i32(span >> 32) === bytes.length && bytes.isAt(this.data + usize(span));
+    return i32(span >> 32) === bytes.length && same(bytes.pointer, this.data + usize(span), bytes.length);
   }
 
-  /** Stores each of the first few keys once, which also spares the host work. */
+  /** Stores a key once for the batch, while there is room to remember it. That also spares the host work. */
   @inline
   private storeKey(key: Bytes): Span {
-    const keys = this.keys;
-    for (let at = keys.pointer, end = at + keys.length; at < end; at += 8) {
-      if (this.holds(load<Span>(at), key)) return load<Span>(at);
-    }
-    const span = this.store(key);
-    if (keys.length < 8 * REMEMBERED_KEYS) store<Span>(keys.extend(8), span);
-    return span;
+    const length = key.length;
+    const pointer = key.pointer;
+    const first = inline.always(firstBytes(pointer, length));
+    const last = inline.always(lastBytes(pointer, length));
+    const hash = u32(((first + 2 * last) * 0x9e3779b97f4a7c15) >> (64 - KEY_BITS));
+    const slot = changetype<Key>(this.keys + hash * KEY_SIZE);
+    const span = slot.span;
+    const differs = ((span >> 32) ^ u64(length)) | (slot.last ^ last) | (slot.first ^ first);
+    return differs === 0 && length <= SHORT ? span : this.remember(changetype<usize>(slot), key);
   }
 
+  /** Finds or stores a key that is not in its first slot. */
+  private remember(firstSlot: usize, key: Bytes): Span {
+    for (let at = firstSlot; at < firstSlot + KEY_PROBES * KEY_SIZE; at += KEY_SIZE) {
+      const slot = changetype<Key>(at);
+      if (slot.span >> 32 === 0) {
+        slot.first = firstBytes(key.pointer, key.length);
+        slot.last = lastBytes(key.pointer, key.length);
+        slot.span = this.store(key);
+      }
+      if (this.holds(slot.span, key)) return slot.span;
+    }
+    return this.store(key);
+  }
+
+  @inline
   addHeader(rows: Region, key: Bytes, value: Bytes): void {
+    const keySpan = this.storeKey(key);
+    const valueSpan = this.store(value);
     const header = rows.extend(HEADER_SIZE);
-    store<Span>(header, this.storeKey(key));
-    store<Span>(header, this.store(value), 8);
+    store<Span>(header, valueSpan, 8);
+    store<Span>(header, keySpan);
+  }
+
+  setHeader(index: i32, key: Bytes, value: Bytes): void {
+    const owner = this.tailOwner;
+    const row = this.row(index);
+    if (row.headerCount === 0) row.firstHeader = u32(this.headers.length) / HEADER_SIZE;
+    else if (owner !== index) this.moveToTail(index, false);
+    this.tailOwner = index;
+    row.headerCount++;
+    this.addHeader(this.headers, key, value); // the last of a key wins
   }
 
   own(row: Row): usize {
@@ -150,13 +197,13 @@ export class Table {
   /** Moves an event's headers to the end of the table, where they can grow and shrink. */
   moveToTail(index: i32, withCommon: bool): void {
     const row = this.row(index);
-    const first = this.headers.length / HEADER_SIZE;
+    const first = u32(this.headers.length) / HEADER_SIZE;
     if (withCommon) this.headers.append(this.common);
-    if (row.headerCount > 0) {
-      this.headers.append(this.headers.view(row.firstHeader * HEADER_SIZE, row.headerCount * HEADER_SIZE));
-    }
+    const size = row.headerCount * HEADER_SIZE;
+    const room = this.headers.extend(size);
+    memory.copy(room, this.own(row), size);
     row.firstHeader = first;
-    row.headerCount = this.headers.length / HEADER_SIZE - first;
+    row.headerCount = u32(this.headers.length) / HEADER_SIZE - first;
     this.tailOwner = index;
   }
 
@@ -220,7 +267,7 @@ export class Table {
     const head = encoded.truncate().extend(HEAD_SIZE);
     memory.fill(head, 0, HEAD_SIZE);
     store<i32>(head, to - from);
-    store<i32>(head, this.headers.length / HEADER_SIZE, 4);
+    store<i32>(head, u32(this.headers.length) / HEADER_SIZE, 4);
     store<i32>(head, this.common.length / HEADER_SIZE, 8);
     const rows = this.rows.view(from * ROW_SIZE, (to - from) * ROW_SIZE);
     return encoded.append(rows).append(this.headers).append(this.common).bytes;

@@ -26,6 +26,10 @@ extern "C" {
     { 0 }
 #endif
 
+// What runs for each event is inlined, and what is rare is kept out of its way.
+#define FW_HOT_ __attribute__((always_inline)) static inline
+#define FW_RARE_ __attribute__((noinline, unused)) static
+
 // ---- The ABI's imports ----
 
 #define FW_IMPORT_(name) __attribute__((import_module("flumewasm"), import_name(#name))) int fw_host_##name##_
@@ -68,23 +72,67 @@ static inline fw_bytes fw_none(void) { return fw_view(NULL, 0); }
 
 static inline fw_bytes fw_str(const char *text) { return text ? fw_view(text, strlen(text)) : fw_none(); }
 
-// Compares the first and last `n` bytes, which for a constant takes no loop.
-#define FW_SAME_ENDS_(a, b, n)                                                                                         \
-    (!memcmp((a).data, (b).data, n) && !memcmp((a).data + (a).size - (n), (b).data + (b).size - (n), n))
+// The first and last bytes of a text. With its size they tell it from any other, up to FW_SHORT_ bytes.
+typedef struct {
+    uint64_t first, last;
+} fw_ends_;
+
+enum { FW_SHORT_ = 16 };
+
+FW_HOT_ uint64_t fw_read_(const char *at, size_t size) {
+    uint64_t number = 0;
+    memcpy(&number, at, size);
+    return number;
+}
+
+FW_HOT_ fw_ends_ fw_ends_of_(fw_bytes text) {
+    fw_ends_ ends = {0, 0};
+    if (text.size >= 8) {
+        ends.first = fw_read_(text.data, 8);
+        ends.last = fw_read_(text.data + text.size - 8, 8);
+    } else if (text.size >= 4) {
+        ends.first = fw_read_(text.data, 4);
+        ends.last = fw_read_(text.data + text.size - 4, 4);
+    } else if (text.size > 0) {
+        ends.first = fw_read_(text.data, 1) | fw_read_(text.data + text.size / 2, 1) << 8;
+        ends.last = fw_read_(text.data + text.size - 1, 1);
+    }
+    return ends;
+}
 
 static inline bool fw_equal(fw_bytes a, fw_bytes b) {
     if (a.size != b.size) return false;
-    if (a.size >= 4 && a.size <= 16) return a.size < 8 ? FW_SAME_ENDS_(a, b, 4) : FW_SAME_ENDS_(a, b, 8);
-    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+    fw_ends_ of_a = fw_ends_of_(a), of_b = fw_ends_of_(b);
+    if (of_a.first != of_b.first || of_a.last != of_b.last) return false;
+    for (size_t at = 8; at + 8 < a.size; at += 8)
+        if (fw_read_(a.data + at, 8) != fw_read_(b.data + at, 8)) return false;
+    return true;
 }
 
-// Returns the place of a byte's first occurrence, or the size when there is none. It is faster than memchr.
-static inline size_t fw_find_byte(fw_bytes bytes, char byte) {
-    size_t at = 0;
-    for (v128_t wanted = wasm_i8x16_splat(byte); bytes.size - at >= 16; at += 16) {
-        uint32_t found = wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(bytes.data + at), wanted));
-        if (found) return at + (size_t)__builtin_ctz(found);
+// Gives a bit for each of 16 bytes that is the wanted one.
+FW_HOT_ uint64_t fw_match_16_(const char *block, v128_t wanted) {
+    return (uint32_t)wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(block), wanted));
+}
+
+FW_HOT_ uint64_t fw_match_64_(const char *block, v128_t wanted) {
+    return fw_match_16_(block + 48, wanted) << 48 | fw_match_16_(block + 32, wanted) << 32 |
+           fw_match_16_(block + 16, wanted) << 16 | fw_match_16_(block, wanted);
+}
+
+// Searches `step` bytes at a time. The last step overlaps the one before.
+FW_HOT_ size_t fw_scan_(fw_bytes bytes, v128_t wanted, size_t step) {
+    for (size_t at = 0, last = bytes.size - step;; at = at + step < last ? at + step : last) {
+        uint64_t found = step == 64 ? fw_match_64_(bytes.data + at, wanted) : fw_match_16_(bytes.data + at, wanted);
+        if (found) return at + (size_t)__builtin_ctzll(found);
+        if (at == last) return bytes.size;
     }
+}
+
+// Returns the place of a byte's first occurrence, or the size when there is none. It is much faster than memchr.
+static inline size_t fw_find_byte(fw_bytes bytes, char byte) {
+    if (bytes.size >= 64) return fw_scan_(bytes, wasm_i8x16_splat(byte), 64);
+    if (bytes.size >= 16) return fw_scan_(bytes, wasm_i8x16_splat(byte), 16);
+    size_t at = 0;
     while (at < bytes.size && bytes.data[at] != byte) at++;
     return at;
 }
@@ -105,14 +153,16 @@ typedef struct {
 
 static inline fw_bytes fw_content(const fw_buffer *buffer) { return fw_view(buffer->data, buffer->size); }
 
+FW_RARE_ void fw_grow_(fw_buffer *buffer, size_t size) {
+    if (size > INT32_MAX - buffer->size) fw_panic("out of memory");
+    buffer->capacity = 2 * buffer->size + size + 1;
+    buffer->data = (char *)realloc(buffer->data, buffer->capacity);
+    if (!buffer->data) fw_panic("out of memory");
+}
+
 // Adds `size` bytes at the end, for the caller to fill.
 static inline void *fw_extend(fw_buffer *buffer, size_t size) {
-    if (buffer->capacity - buffer->size < size || !buffer->data) {
-        if (size > INT32_MAX - buffer->size) fw_panic("out of memory");
-        buffer->capacity = 2 * buffer->size + size + 1;
-        buffer->data = (char *)realloc(buffer->data, buffer->capacity);
-        if (!buffer->data) fw_panic("out of memory");
-    }
+    if (buffer->capacity - buffer->size <= size) fw_grow_(buffer, size);
     buffer->size += size;
     return buffer->data + buffer->size - size;
 }
@@ -298,8 +348,13 @@ typedef struct {
     fw_span_ key, value;
 } fw_header_;
 
+typedef struct {
+    fw_ends_ ends;
+    fw_span_ span;
+} fw_key_;
+
 #define FW_DROPPED_ 0x80000000u // a bit of origin
-enum { FW_HEAD_SIZE_ = 24, FW_REMEMBERED_KEYS_ = 16 };
+enum { FW_HEAD_SIZE_ = 24, FW_KEY_BITS_ = 6, FW_KEY_PROBES_ = 4 };
 
 // The size at which a batch is worth sending.
 enum { FW_BATCH_BYTES = 1 << 20 };
@@ -313,12 +368,11 @@ typedef struct {
     fw_buffer block_;    // the data begins at base_, behind the table that came with it
     fw_buffer outgrown_; // addresses of earlier blocks, kept for the views into them
     size_t base_;
-    fw_span_ keys_[FW_REMEMBERED_KEYS_];
-    size_t key_count_;
     size_t tail_owner_; // 1 + the event that alone has the last header rows, or 0
     bool edited_;       // some event was dropped or cloned
     uint32_t next_origin_, first_in_tx_;
     int tx_;
+    fw_key_ keys_[(1 << FW_KEY_BITS_) + FW_KEY_PROBES_]; // a hash table of the keys that are stored
 } fw_batch;
 
 typedef struct {
@@ -346,7 +400,8 @@ static inline fw_event fw_at(fw_batch *batch, size_t index) {
 static inline void fw_clear(fw_batch *batch) {
     for (size_t i = 0; i < batch->outgrown_.size / sizeof(void *); i++) free(((void **)batch->outgrown_.data)[i]);
     batch->rows_.size = batch->headers_.size = batch->common_.size = batch->block_.size = batch->outgrown_.size = 0;
-    batch->base_ = batch->key_count_ = batch->tail_owner_ = batch->next_origin_ = 0;
+    batch->base_ = batch->tail_owner_ = batch->next_origin_ = 0;
+    memset(batch->keys_, 0, sizeof batch->keys_);
     batch->edited_ = false;
 }
 
@@ -360,34 +415,51 @@ static inline fw_bytes fw_bytes_(const fw_batch *batch, fw_span_ span) {
     return fw_view(span.length ? batch->block_.data + batch->base_ + span.offset : "", span.length);
 }
 
+FW_RARE_ void fw_outgrow_(fw_batch *batch, size_t size) {
+    fw_buffer larger = FW_ZERO_;
+    fw_grow_(&larger, 2 * batch->block_.size + size);
+    fw_append(&larger, fw_content(&batch->block_));
+    fw_append(&batch->outgrown_, fw_view(&batch->block_.data, sizeof batch->block_.data));
+    batch->block_ = larger;
+}
+
 // Copies bytes into the data, unless they lie there already.
-static inline fw_span_ fw_store_(fw_batch *batch, fw_bytes bytes) {
+FW_HOT_ fw_span_ fw_store_(fw_batch *batch, fw_bytes bytes) {
     fw_buffer *block = &batch->block_;
     fw_span_ span = {(uintptr_t)bytes.data - (uintptr_t)block->data - batch->base_, bytes.size};
     if (span.offset < fw_size(batch)) return span;
     span.offset = fw_size(batch);
-    if (block->capacity - block->size < bytes.size) {
-        fw_buffer larger = FW_ZERO_;
-        fw_extend(&larger, 2 * block->size + bytes.size);
-        larger.size = 0;
-        fw_append(&larger, fw_content(block));
-        fw_append(&batch->outgrown_, fw_view(&block->data, sizeof block->data));
-        *block = larger;
+    if (block->capacity - block->size <= bytes.size) fw_outgrow_(batch, bytes.size);
+    if (bytes.size > 0) memcpy(block->data + block->size, bytes.data, bytes.size);
+    block->size += bytes.size;
+    return span;
+}
+
+// Returns the offset of a key that is not in its first slot.
+FW_RARE_ uint32_t fw_remember_key_(fw_batch *batch, fw_key_ *slot, const char *text, size_t size) {
+    fw_bytes key = fw_view(text, size);
+    for (fw_key_ *end = slot + FW_KEY_PROBES_; slot < end; slot++) {
+        if (slot->span.length == 0) {
+            slot->ends = fw_ends_of_(key);
+            slot->span = fw_store_(batch, key);
+        }
+        if (fw_equal(fw_bytes_(batch, slot->span), key)) return slot->span.offset;
     }
-    fw_append(block, bytes);
+    return fw_store_(batch, key).offset;
+}
+
+// Stores a key once for the batch, while there is room to remember it. That also spares the host work.
+FW_HOT_ fw_span_ fw_store_key_(fw_batch *batch, fw_bytes key) {
+    fw_ends_ ends = fw_ends_of_(key);
+    fw_key_ *slot = batch->keys_ + ((ends.first + 2 * ends.last) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FW_KEY_BITS_));
+    fw_key_ known = *slot;
+    uint64_t differs = (known.span.length ^ key.size) | (known.ends.last ^ ends.last) | (known.ends.first ^ ends.first);
+    fw_span_ span = {known.span.offset, key.size};
+    if (differs || key.size > FW_SHORT_) span.offset = fw_remember_key_(batch, slot, key.data, key.size);
     return span;
 }
 
-// Stores each of the first few keys once, which also spares the host work.
-static inline fw_span_ fw_store_key_(fw_batch *batch, fw_bytes key) {
-    for (size_t i = 0; i < batch->key_count_; i++)
-        if (fw_equal(fw_bytes_(batch, batch->keys_[i]), key)) return batch->keys_[i];
-    fw_span_ span = fw_store_(batch, key);
-    if (batch->key_count_ < FW_REMEMBERED_KEYS_) batch->keys_[batch->key_count_++] = span;
-    return span;
-}
-
-static inline void fw_add_header_(fw_batch *batch, fw_buffer *rows, fw_bytes key, fw_bytes value) {
+FW_HOT_ void fw_add_header_(fw_batch *batch, fw_buffer *rows, fw_bytes key, fw_bytes value) {
     fw_header_ header = {fw_store_key_(batch, key), fw_store_(batch, value)};
     *(fw_header_ *)fw_extend(rows, sizeof header) = header;
 }
@@ -407,7 +479,7 @@ static inline fw_bytes fw_find_common_(const fw_batch *batch, fw_bytes key) {
 }
 
 // Moves an event's headers to the end of the table, behind `prefix`, where they can grow and shrink.
-static inline void fw_move_to_tail_(fw_event event, fw_bytes prefix) {
+FW_HOT_ void fw_move_to_tail_(fw_event event, fw_bytes prefix) {
     fw_buffer *headers = &event.batch->headers_;
     fw_row_ *row = fw_row_of_(event);
     size_t first = headers->size / sizeof(fw_header_), size = row->header_count * sizeof(fw_header_);
@@ -529,10 +601,11 @@ static inline bool fw_next_header(fw_event event, size_t *place, fw_bytes *key, 
     return false;
 }
 
-static inline void fw_set_header(fw_event event, fw_bytes key, fw_bytes value) {
+FW_HOT_ void fw_set_header(fw_event event, fw_bytes key, fw_bytes value) {
+    fw_row_ *row = fw_row_of_(event);
     if (event.batch->tail_owner_ != event.index + 1) fw_move_to_tail_(event, fw_none());
+    row->header_count++;
     fw_add_header_(event.batch, &event.batch->headers_, key, value); // the last of a key wins
-    fw_row_of_(event)->header_count++;
 }
 
 static inline void fw_remove_header(fw_event event, fw_bytes key) {
@@ -894,6 +967,10 @@ typedef struct {
     int (*select)(fw_batch *batch, fw_route *routes); // a selector: fills in a route for each event
     int (*deliver)(fw_batch *batch);                  // a sink: the SDK commits after FW_OK
     int (*drain)(void);                               // a sink that runs its own transactions: returns as poll does
+
+    // An interceptor's promise that what it makes of an event depends on no other event.
+    // The agent may then share a batch out among several instances.
+    bool stateless;
 } fw_plugin;
 
 static inline const char *fw_kind_(const fw_plugin *plugin) {
@@ -949,6 +1026,7 @@ static inline int fw_describe_(fw_buffer *json, const fw_plugin *const *plugins)
         fw_json_(json, i ? ",{\"kind\":" : "{\"kind\":", fw_kind_(plugins[i]));
         fw_json_(json, ",\"name\":", plugins[i]->name);
         fw_json_(json, ",\"help\":", plugins[i]->help);
+        if (plugins[i]->stateless) fw_append(json, fw_str(",\"stateless\":true"));
         fw_json_options_(json, plugins[i]->options);
     }
     fw_append(json, fw_str("]}"));

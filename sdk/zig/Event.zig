@@ -49,13 +49,16 @@ pub const Headers = struct {
 };
 
 /// Adds or replaces a header.
-pub fn setHeader(event: Event, key: []const u8, value: []const u8) !void {
+pub inline fn setHeader(event: Event, key: []const u8, value: []const u8) !void {
     const table = event.table;
+    const own = event.row();
     if (table.tail_owner != event.index) try table.moveToTail(event.index, &.{});
+    const key_span = try table.storeKey(key);
+    const value_span = try table.store(value);
+    try table.reserveHeaders(1);
     // The last of a key wins, and the host discards the rest.
-    if (table.headers.items.len == table.headers.capacity) try table.headers.ensureUnusedCapacity(host.allocator, 1);
-    table.headers.appendAssumeCapacity(.{ .key = try table.storeKey(key), .value = try table.store(value) });
-    event.row().header_count += 1;
+    table.headers.addOneAssumeCapacity().* = .{ .key = key_span, .value = value_span };
+    own.header_count += 1;
 }
 
 pub fn removeHeader(event: Event, key: []const u8) !void {

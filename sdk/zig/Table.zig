@@ -1,5 +1,6 @@
 //! The inside of a batch: its data, and the ABI's rows of spans into it.
 const Table = @This();
+const Ends = @import("text.zig").Ends;
 const allocator = host.allocator;
 const host = @import("host.zig");
 const std = @import("std");
@@ -12,8 +13,8 @@ block: std.ArrayList(u8) = .empty,
 base: usize = 0,
 /// Blocks that became too small, kept for the slices that still point into them.
 outgrown: std.ArrayList([]u8) = .empty,
-keys: [16]Span = undefined,
-key_count: usize = 0,
+/// A hash table of the keys that are stored.
+keys: [(1 << key_bits) + key_probes]Key = @splat(.{}),
 /// The event that alone has the last rows of `headers`, and so may change them.
 tail_owner: ?usize = null,
 /// Some event was dropped or cloned.
@@ -30,6 +31,10 @@ pub const Header = extern struct { key: Span, value: Span };
 pub const dropped: u32 = 1 << 31;
 pub const head_size = 24;
 
+const Key = struct { ends: Ends = .{}, span: Span = .{ .offset = 0, .len = 0 } };
+const key_bits = 6;
+const key_probes = 4;
+
 var encoded: std.ArrayList(u8) = .empty;
 var places: std.ArrayList(usize) = .empty;
 var sorted: std.ArrayList(Row) = .empty;
@@ -37,12 +42,15 @@ var sorted: std.ArrayList(Row) = .empty;
 pub fn clear(table: *Table) void {
     for (table.outgrown.items) |block| allocator.free(block);
     inline for (.{ "rows", "headers", "common", "block", "outgrown" }) |list| @field(table, list).items.len = 0;
-    inline for (.{ "base", "key_count", "next_origin" }) |number| @field(table, number) = 0;
+    table.keys = @splat(.{});
+    table.base = 0;
+    table.next_origin = 0;
     table.tail_owner = null;
     table.edited = false;
 }
 
-pub fn data(table: *const Table) []const u8 {
+pub inline fn data(table: *const Table) []const u8 {
+    @setRuntimeSafety(false); // `base` is 0, or lies in the block that `load` fetched
     return table.block.items[table.base..];
 }
 
@@ -54,12 +62,11 @@ pub fn bytes(table: *const Table, span: Span) []const u8 {
 pub inline fn store(table: *Table, text: []const u8) !Span {
     const size = table.data().len;
     const offset = @intFromPtr(text.ptr) -% @intFromPtr(table.data().ptr);
-    if (offset < size) return .{ .offset = offset, .len = text.len };
-    try table.append(text);
-    return .{ .offset = size, .len = text.len };
+    if (offset >= size) try table.append(text);
+    return .{ .offset = @min(offset, size), .len = text.len };
 }
 
-fn append(table: *Table, text: []const u8) !void {
+noinline fn append(table: *Table, text: []const u8) !void {
     if (table.block.unusedCapacitySlice().len < text.len) {
         try table.outgrown.ensureUnusedCapacity(allocator, 1);
         var larger: std.ArrayList(u8) = try .initCapacity(allocator, 2 * table.block.items.len + text.len);
@@ -70,15 +77,24 @@ fn append(table: *Table, text: []const u8) !void {
     table.block.appendSliceAssumeCapacity(text);
 }
 
-/// Stores each of the first few keys once, which also spares the host work.
+/// Stores a key once for the batch, while there is room to remember it. That also spares the host work.
 pub inline fn storeKey(table: *Table, key: []const u8) !Span {
-    for (table.keys[0..table.key_count]) |span| if (std.mem.eql(u8, table.bytes(span), key)) return span;
-    const span = try table.store(key);
-    if (table.key_count < table.keys.len) {
-        table.keys[table.key_count] = span;
-        table.key_count += 1;
+    const ends: Ends = .of(key);
+    const slot: usize = @intCast((ends.first +% 2 *% ends.last) *% 0x9e3779b97f4a7c15 >> (64 - key_bits));
+    const known = table.keys[slot];
+    const differs = (known.span.len ^ key.len) | (known.ends.last ^ ends.last) | (known.ends.first ^ ends.first);
+    var offset = known.span.offset;
+    if (differs != 0 or key.len > Ends.whole) offset = try table.remember(slot, key);
+    return .{ .offset = offset, .len = key.len };
+}
+
+/// Returns the offset of a key that is not in its first slot.
+noinline fn remember(table: *Table, first: usize, key: []const u8) !u32 {
+    for (table.keys[first..][0..key_probes]) |*slot| {
+        if (slot.span.len == 0) slot.* = .{ .ends = .of(key), .span = try table.store(key) };
+        if (std.mem.eql(u8, table.bytes(slot.span), key)) return slot.span.offset;
     }
-    return span;
+    return (try table.store(key)).offset;
 }
 
 pub fn own(table: *const Table, index: usize) []Header {
@@ -96,16 +112,25 @@ pub fn find(table: *const Table, headers: []const Header, key: []const u8) ?[]co
 
 /// Moves an event's headers to the end of the table, behind `prefix`, where they can grow and shrink.
 pub inline fn moveToTail(table: *Table, index: usize, prefix: []const Header) !void {
+    @setRuntimeSafety(false); // the callers have looked at the row, and the room is made here
     const row = &table.rows.items[index];
     const first = table.headers.items.len;
-    if (prefix.len + row.header_count > 0) {
-        try table.headers.ensureUnusedCapacity(allocator, prefix.len + row.header_count);
-        table.headers.appendSliceAssumeCapacity(prefix);
-        table.headers.appendSliceAssumeCapacity(table.own(index));
+    const count = prefix.len + row.header_count;
+    if (count > 0) {
+        try table.reserveHeaders(count);
+        const all = table.headers.items.ptr;
+        @memcpy(all + first, prefix);
+        @memcpy(all + first + prefix.len, all[row.first_header..][0..row.header_count]);
+        table.headers.items.len += count;
     }
     row.first_header = first;
-    row.header_count += prefix.len;
+    row.header_count = count;
     table.tail_owner = index;
+}
+
+pub inline fn reserveHeaders(table: *Table, count: usize) !void {
+    const headers = &table.headers;
+    if (headers.capacity -% headers.items.len < count) try headers.ensureUnusedCapacity(allocator, count);
 }
 
 pub fn removeOwn(table: *Table, index: usize, key: []const u8) !void {

@@ -14,7 +14,8 @@ pub const Route = extern struct { required: u64 = 0, optional: u64 = 0 };
 
 pub var batch_size: u31 = 1;
 var values: std.ArrayList(u8) = .empty;
-var batch: Batch = .{};
+/// On the heap, where one bounds check covers its fields. Each field of a global would get its own.
+var batch: *Batch = undefined;
 var routes: std.ArrayList(Route) = .empty;
 var running: Methods = undefined;
 
@@ -37,6 +38,9 @@ const Methods = struct {
 ///     drain(self) !Step                             a sink that runs its own transactions
 ///
 /// It may also have `start(self) !void`, `settle(self, committed: bool) void` and `stop(self) !void`.
+///
+/// With `pub const stateless = true`, an interceptor promises that what it makes of an event depends on no other event.
+/// The agent may then share a batch out among several instances.
 pub fn exportPlugins(comptime plugins: []const type) void {
     const exports = struct {
         fn abi_v1() callconv(.c) void {}
@@ -79,6 +83,8 @@ pub fn exportPlugins(comptime plugins: []const type) void {
 fn become(comptime plugins: []const type, size: i32) !i32 {
     const options: Pairs = .{ .bytes = try host.fetchInto(&values, size) };
     batch_size = @max(try options.get(?u31, "@batch_size") orelse 1, 1);
+    batch = try host.allocator.create(Batch);
+    batch.* = .{};
     const kind = try options.get([]const u8, "@kind");
     const name = try options.get([]const u8, "@plugin");
     inline for (plugins) |P| {
@@ -108,6 +114,7 @@ fn Instance(comptime P: type) type {
             .kind = kindOf(P),
             .name = P.name,
             .help = P.help,
+            .stateless = @hasDecl(P, "stateless") and P.stateless,
             .options = if (@hasDecl(P, "options")) &P.options else &.{},
         };
 
@@ -135,7 +142,7 @@ fn Instance(comptime P: type) type {
 
         fn intercept(size: i32) !i32 {
             try batch.table.load(size);
-            try plugin.intercept(&batch);
+            try plugin.intercept(batch);
             try batch.table.tidy();
             const table = try batch.table.encode(0, batch.len());
             return try host.check(host.emit(table.ptr, table.len, batch.table.data().ptr, batch.size()));
@@ -145,7 +152,7 @@ fn Instance(comptime P: type) type {
             try batch.table.load(size);
             try routes.resize(host.allocator, batch.len());
             @memset(routes.items, .{});
-            try plugin.select(&batch, routes.items);
+            try plugin.select(batch, routes.items);
             const answer = std.mem.sliceAsBytes(routes.items);
             return try host.check(host.reply(answer.ptr, answer.len));
         }
@@ -153,8 +160,8 @@ fn Instance(comptime P: type) type {
         fn deliver() !Step {
             var tx = try Transaction.begin();
             defer tx.rollback();
-            if (!try tx.take(&batch, batch_size, 60_000)) return .idle;
-            try plugin.deliver(&batch);
+            if (!try tx.take(batch, batch_size, 60_000)) return .idle;
+            try plugin.deliver(batch);
             try tx.commit();
             return .again;
         }

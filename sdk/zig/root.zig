@@ -13,6 +13,7 @@ pub const Option = @import("schema.zig").Option;
 pub const Route = @import("guest.zig").Route;
 pub const Step = @import("guest.zig").Step;
 pub const exportPlugins = @import("guest.zig").exportPlugins;
+pub const findByte = @import("text.zig").findByte;
 pub const http = @import("http.zig");
 
 pub const Error = host.Error;
@@ -29,18 +30,6 @@ pub const panic = std.debug.FullPanic(struct {
         @trap();
     }
 }.call);
-
-/// Returns the place of a byte's first occurrence. Each turn of a loop is metered, so it takes 16 bytes at a time.
-pub fn findByte(bytes: []const u8, byte: u8) ?usize {
-    const Block = @Vector(16, u8);
-    var rest = bytes;
-    while (rest.len >= 16) : (rest = rest[16..]) {
-        const found: u16 = @bitCast(@as(Block, rest[0..16].*) == @as(Block, @splat(byte)));
-        if (found != 0) return bytes.len - rest.len + @ctz(found);
-    }
-    for (rest, bytes.len - rest.len..) |other, at| if (other == byte) return at;
-    return null;
-}
 
 /// `err` also makes `run --once` exit with a failure.
 pub const Level = enum(i32) { debug, info, warn, err };

@@ -43,7 +43,13 @@ pub const Option = struct {
     };
 };
 
-pub const Plugin = struct { kind: []const u8, name: []const u8, help: []const u8, options: []const Option };
+pub const Plugin = struct {
+    kind: []const u8,
+    name: []const u8,
+    help: []const u8,
+    stateless: bool,
+    options: []const Option,
+};
 
 pub fn json(comptime value: anytype) []const u8 {
     @setEvalBranchQuota(10_000_000);

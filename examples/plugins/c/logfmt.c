@@ -75,6 +75,7 @@ static const fw_plugin logfmt = {
     .options = options,
     .configure = configure,
     .intercept = intercept,
+    .stateless = true,
 };
 
 FW_EXPORT(&logfmt)

@@ -36,6 +36,8 @@ func (a *anonymizer) Intercept(e sdk.Event) error {
 	return nil
 }
 
+func (*anonymizer) Stateless() {}
+
 func (a *anonymizer) network(address netip.Addr) netip.Addr {
 	bits := a.IPv6Bits
 	if address = address.Unmap(); address.Is4() {

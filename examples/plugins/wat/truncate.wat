@@ -7,11 +7,11 @@
   (memory 1)
   (global $max (mut i32) (i32.const 0))
   (data (i32.const 0)
-    "{\"plugins\":[{\"kind\":\"interceptor\",\"name\":\"truncate\",\"help\":\"Shortens long bodies.\","
+    "{\"plugins\":[{\"kind\":\"interceptor\",\"name\":\"truncate\",\"stateless\":true,\"help\":\"Shortens long bodies.\","
     "\"options\":[{\"name\":\"max_size\",\"type\":\"size\",\"default\":\"4KiB\",\"max\":\"1GiB\"}]}]}")
 
   (func (export "flumewasm_abi_v1"))
-  (func (export "flumewasm_describe") (result i32) (call $reply (i32.const 0) (i32.const 161)))
+  (func (export "flumewasm_describe") (result i32) (call $reply (i32.const 0) (i32.const 178)))
 
   ;; Copies the pending bytes to address 256.
   (func $load (param $size i32) (local $lacking i32)

@@ -1,4 +1,5 @@
 use crate::bytes::same;
+use crate::keys::Keys;
 use crate::{Event, Events, Route, host};
 use std::cell::RefCell;
 use std::ops::{Bound, Range, RangeBounds};
@@ -48,6 +49,7 @@ pub(crate) struct Table {
     pub edited: bool,
     pub tx: i32,
     pub first_in_tx: u32,
+    pub keys: Keys,
     position: u64,
     next_origin: u32,
     /// The data begins at `base`, behind the table that came with it.
@@ -55,8 +57,9 @@ pub(crate) struct Table {
     base: usize,
     /// Blocks that became too small, kept for the slices that still point into them.
     outgrown: Vec<Vec<u8>>,
-    keys: Vec<Span>,
     encoded: Vec<u8>,
+    places: Vec<usize>,
+    unsorted: Vec<Row>,
 }
 
 impl Batch {
@@ -125,7 +128,7 @@ impl Batch {
         table.common.clear();
         table.block.clear();
         table.outgrown.clear();
-        table.keys.clear();
+        table.keys = Keys::default();
         (table.base, table.next_origin, table.tail_owner, table.edited) = (0, 0, None, false);
     }
 
@@ -155,7 +158,9 @@ impl Batch {
         let table = self.0.get_mut();
         if std::mem::take(&mut table.edited) {
             table.rows.retain(|row| row.origin & DROPPED == 0);
-            table.rows.sort_by_key(|row| row.origin);
+            if !table.rows.is_sorted_by_key(|row| row.origin) {
+                table.sort();
+            }
             table.tail_owner = None;
         }
     }
@@ -177,7 +182,8 @@ impl Batch {
 impl Table {
     #[inline]
     fn data(&self) -> &[u8] {
-        &self.block[self.base..]
+        // SAFETY: `base` is 0, or lies in the block that `load` fetched.
+        unsafe { self.block.get_unchecked(self.base..) }
     }
 
     #[inline]
@@ -206,18 +212,12 @@ impl Table {
         self.block.extend_from_slice(bytes);
     }
 
-    /// Stores each of the first few keys once, which also spares the host work.
-    #[inline]
+    #[inline(always)]
     pub fn store_header(&mut self, key: &[u8], value: &[u8]) -> Header {
-        const REMEMBERED: usize = 16;
-        let known = self.keys.iter().copied().find(|&span| same(self.bytes(span), key));
-        let key = known.unwrap_or_else(|| self.store(key));
-        if known.is_none() && self.keys.len() < REMEMBERED {
-            self.keys.push(key);
-        }
-        Header { key, value: self.store(value) }
+        Header { key: self.store_key(key), value: self.store(value) }
     }
 
+    #[inline]
     pub fn own(&self, index: usize) -> Range<usize> {
         let row = &self.rows[index];
         row.first_header as usize..(row.first_header + row.header_count) as usize
@@ -229,14 +229,15 @@ impl Table {
 
     /// Moves an event's headers to the end of the table, where they can grow and shrink.
     #[inline]
-    pub fn own_tail(&mut self, index: usize) {
+    pub fn own_tail(&mut self, index: usize) -> &mut Row {
+        let row = &mut self.rows[index];
         if self.tail_owner.replace(index) != Some(index) {
-            let own = self.own(index);
-            self.rows[index].first_header = self.headers.len() as u32;
-            if !own.is_empty() {
-                self.headers.extend_from_within(own);
+            let first = std::mem::replace(&mut row.first_header, self.headers.len() as u32) as usize;
+            if row.header_count > 0 {
+                self.headers.extend_from_within(first..first + row.header_count as usize);
             }
         }
+        row
     }
 
     pub fn remove_own(&mut self, index: usize, key: &[u8]) {
@@ -253,6 +254,24 @@ impl Table {
         }
         self.headers.truncate(end);
         self.rows[index].header_count = end as u32 - self.rows[index].first_header;
+    }
+
+    /// Sorts the rows by origin, stably and with no new memory, by counting.
+    fn sort(&mut self) {
+        self.places.clear();
+        self.places.resize(self.next_origin as usize + 1, 0);
+        for row in &self.rows {
+            self.places[row.origin as usize + 1] += 1;
+        }
+        for origin in 1..self.places.len() {
+            self.places[origin] += self.places[origin - 1];
+        }
+        self.unsorted.clone_from(&self.rows);
+        for row in &self.unsorted {
+            let place = &mut self.places[row.origin as usize];
+            self.rows[*place] = *row;
+            *place += 1;
+        }
     }
 
     /// Gives each event its own copy of the common headers, so that one event can lose one.

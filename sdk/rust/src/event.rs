@@ -17,7 +17,8 @@ impl<'a> Event<'a> {
     /// Returns the body.
     #[inline]
     pub fn body(self) -> &'a [u8] {
-        self.batch.bytes(self.batch.0.borrow().rows[self.index].body)
+        let span = self.batch.0.borrow().rows[self.index].body;
+        self.batch.bytes(span)
     }
 
     /// Replaces the body.
@@ -47,12 +48,12 @@ impl<'a> Event<'a> {
     }
 
     /// Adds or replaces a header.
+    #[inline]
     pub fn set_header(self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
         let table = &mut *self.batch.0.borrow_mut();
+        table.own_tail(self.index).header_count += 1;
         let header = table.store_header(key.as_ref(), value.as_ref());
-        table.own_tail(self.index);
         table.headers.push(header); // the last of a key wins, and the host discards the rest
-        table.rows[self.index].header_count += 1;
     }
 
     /// Removes a header.

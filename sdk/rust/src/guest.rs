@@ -17,6 +17,7 @@ pub struct Entry {
     name: &'static str,
     help: &'static str,
     options: &'static [Opt],
+    stateless: bool,
     create: Create,
 }
 
@@ -25,7 +26,7 @@ type Process<P> = fn(&mut Instance<P>, usize) -> Result<Step>;
 
 impl Entry {
     const fn new<P: Plugin>(kind: &'static str, create: Create) -> Self {
-        Self { kind, name: P::NAME, help: P::HELP, options: P::OPTIONS, create }
+        Self { kind, name: P::NAME, help: P::HELP, options: P::OPTIONS, stateless: false, create }
     }
 
     pub const fn source<P: Source>() -> Self {
@@ -33,7 +34,7 @@ impl Entry {
     }
 
     pub const fn interceptor<P: Interceptor>() -> Self {
-        Self::new::<P>("interceptor", |options| create::<P>(options, intercept))
+        Self { stateless: P::STATELESS, ..Self::new::<P>("interceptor", |options| create::<P>(options, intercept)) }
     }
 
     pub const fn selector<P: Selector>() -> Self {
@@ -50,7 +51,8 @@ impl Entry {
 
     fn json(&self) -> String {
         let (name, help, options) = (quote(self.name), quote(self.help), array(self.options, Opt::json));
-        format!(r#"{{"kind":"{}","name":{name},"help":{help},"options":{options}}}"#, self.kind)
+        let Self { kind, stateless, .. } = self;
+        format!(r#"{{"kind":"{kind}","name":{name},"help":{help},"stateless":{stateless},"options":{options}}}"#)
     }
 }
 

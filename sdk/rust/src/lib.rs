@@ -13,6 +13,7 @@ pub mod guest;
 mod host;
 mod http;
 mod kernel;
+mod keys;
 mod pairs;
 mod plugin;
 mod resource;

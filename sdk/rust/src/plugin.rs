@@ -46,6 +46,10 @@ pub trait Source: Plugin {
 
 /// A plugin that changes, drops or multiplies events.
 pub trait Interceptor: Plugin {
+    /// A promise that what it makes of an event depends on no other event.
+    /// The agent may then share a batch out among several instances.
+    const STATELESS: bool = false;
+
     /// Changes the batch in place. An error fails all of it; [`Event::reject`](crate::Event::reject) refuses one event.
     fn intercept(&mut self, batch: &Batch) -> Result;
 }

@@ -5,6 +5,7 @@ export * from "./flumewasm/exports";
 const SPACE: u8 = 0x20;
 
 class FirstWord extends Interceptor {
+  stateless: bool = true; // what it makes of an event depends on no other event
   header: Bytes = Bytes.from("");
 
   configure(values: Pairs): i32 {

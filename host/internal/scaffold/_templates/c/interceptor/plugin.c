@@ -31,6 +31,7 @@ static const fw_plugin plugin = {
     .options = options,
     .configure = configure,
     .intercept = intercept,
+    .stateless = true, // what it makes of an event depends on no other event
 };
 
 FW_EXPORT(&plugin)

@@ -23,6 +23,9 @@ func (f *firstWord) Intercept(e sdk.Event) error {
 	return nil
 }
 
+// Stateless promises that what it makes of an event depends on no other event.
+func (*firstWord) Stateless() {}
+
 func init() {
 	sdk.Register[firstWord]("__NAME__", "Copies the first word of the body to a header.")
 }

@@ -11,6 +11,7 @@ const FirstWord = struct {
 
     pub const name = "__NAME__";
     pub const help = "Copies the first word of the body to a header.";
+    pub const stateless = true; // what it makes of an event depends on no other event
     pub const options = [_]fw.Option{
         .{ .name = "header", .type = .string, .default = "word", .help = "The header to set." },
     };

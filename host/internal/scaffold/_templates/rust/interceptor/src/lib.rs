@@ -17,6 +17,8 @@ impl Plugin for FirstWord {
 }
 
 impl Interceptor for FirstWord {
+    const STATELESS: bool = true; // what it makes of an event depends on no other event
+
     fn intercept(&mut self, batch: &Batch) -> Result {
         for event in batch {
             let body = event.body();
