@@ -95,5 +95,5 @@ func (a *Agent) Put(ctx context.Context, channelName string, events ...Event) er
 func (a *Agent) Reload(ctx context.Context) error { return a.agent.Reload(ctx) }
 
 // Stop lets memory channels drain until the config's drain_timeout or the end of ctx, and stops the agent.
-// It returns an error if an event was lost.
+// It returns an error if an event was lost. Those in a memory channel that has no sink are only logged.
 func (a *Agent) Stop(ctx context.Context) error { return a.agent.Stop(ctx) }

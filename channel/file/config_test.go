@@ -1,11 +1,6 @@
 package file
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/hex"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -30,32 +25,6 @@ func TestMistakesNameTheirOption(t *testing.T) {
 		change(&config)
 		if _, err := Open(config); err == nil || !strings.HasPrefix(err.Error(), option+": ") {
 			t.Errorf("%s: got %v", option, err)
-		}
-	}
-}
-
-func TestReadKey(t *testing.T) {
-	key := bytes.Repeat([]byte{0xfb, 0xff, '\n', 0}, KeySize/4)
-	inHex := hex.EncodeToString(key)
-	for content, problem := range map[string]string{
-		string(key):  "",
-		inHex + "\n": "",
-		"\ufeff" + strings.ToUpper(inHex) + "\r\n\r\n":   "",
-		inHex[:60] + "\n" + inHex[60:]:                   "",
-		base64.StdEncoding.EncodeToString(key) + "\n":    "",
-		base64.RawURLEncoding.EncodeToString(key) + "\n": "",
-		"\n":                               "is empty",
-		inHex[:32]:                         "16 bytes in hex",
-		string(key) + "\n":                 "33 raw bytes",
-		"\xff\xfea\x00b\x00":               "UTF-16",
-		"a password, of thirty-two bytes!": "neither hex nor base64",
-	} {
-		path := filepath.Join(t.TempDir(), "key")
-		must(t, os.WriteFile(path, []byte(content), 0o600))
-		if got, err := ReadKey(path); problem != "" {
-			wantError(t, err, nil, path, problem)
-		} else if !bytes.Equal(got, key) {
-			t.Errorf("%q gave %x, %v", content, got, err)
 		}
 	}
 }

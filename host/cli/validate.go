@@ -16,7 +16,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Short: "Check a config and its plugins, and start nothing",
 		Long: `Check a config and its plugins, and start nothing.
 
-A folder or address that cannot be used on this machine is a warning here; run refuses to start on it.
+A folder, program, certificate or key that this machine lacks is a warning here; run refuses to start on it.
 A mistake in a tenant's own file fails the check, though run would only quarantine that tenant.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {

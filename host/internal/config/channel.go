@@ -27,6 +27,7 @@ type Channel struct {
 
 	Fingerprint Fingerprint
 	options     *options.Block
+	absentKey   error // File then lacks its keys, and Open fails
 }
 
 // Hooks is how an open channel reports.

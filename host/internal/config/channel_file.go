@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -67,34 +68,23 @@ func readFileChannel(l *loader, c *Channel, o *options.Block) (err error) {
 		config.WhenFull = file.DropOldest
 	}
 	c.Fingerprint = fingerprint(config)
-	if config.Encryption, err = l.readKeys(o.Block("encryption")); err != nil {
+	if config.Encryption, err = l.readKeys(o.Block("encryption")); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		c.absentKey = err
+	} else if err != nil {
 		return err
 	} else if config.Encryption != nil {
 		c.Fingerprint = fingerprint(c.Fingerprint, *config.Encryption)
 	}
 	c.File = &config
 	c.Open = func(hooks Hooks) (channel.Channel, error) {
+		if c.absentKey != nil {
+			return nil, c.absentKey
+		}
 		config := config
 		config.Logger, config.OnSync = hooks.Logger, hooks.OnSync
 		return file.Open(config)
 	}
 	return cmp.Or(config.Validate(), l.checkOwnFolders(&config))
-}
-
-func (l *loader) readKeys(o *options.Block) (_ *file.Encryption, err error) {
-	if o == nil {
-		return nil, nil
-	}
-	e := &file.Encryption{ActiveKey: o.Text("active_key"), Keys: map[string][]byte{}}
-	for _, key := range o.Values("keys") {
-		if e.Keys[key.Key], err = file.ReadKey(l.own(key.Text)); err != nil {
-			return nil, fmt.Errorf("encryption.keys: %w", err)
-		}
-	}
-	if e.Keys[e.ActiveKey] == nil {
-		return nil, fmt.Errorf("encryption.active_key: %q is not among the keys", e.ActiveKey)
-	}
-	return e, nil
 }
 
 // Folders returns every folder of a file channel.

@@ -15,12 +15,12 @@ import (
 
 // check lets each plugin judge its options, and looks at the config as a whole.
 func (l *loader) check() {
-	known, held := map[Fingerprint]bool{}, map[string]bool{}
+	known, held := map[Fingerprint]bool{}, map[Fingerprint]bool{}
 	if l.Running != nil {
 		for _, c := range l.Running.allComponents() {
 			known[c.Fingerprint] = true
 			for _, g := range c.grants {
-				held[g.value] = held[g.value] || g.active
+				held[g.key] = g.active
 			}
 		}
 	}
@@ -39,6 +39,7 @@ func (l *loader) check() {
 		l.refuseOptions(c, failures[i])
 		l.checkGrants(c, held)
 	}
+	l.checkKeys()
 	if !l.Failed() {
 		l.readIncludes(known)
 		l.checkChannelsInUse()
@@ -76,17 +77,23 @@ func (r *Report) refuseOptions(c *Component, err error) {
 	}
 }
 
-// checkGrants leaves out what the running agent holds: an address that it has bound would look taken.
-func (l *loader) checkGrants(c *Component, held map[string]bool) {
+// checkGrants leaves out those that the running agent holds as they are: a folder that is away for now must not block a reload.
+func (l *loader) checkGrants(c *Component, held map[Fingerprint]bool) {
 	for _, g := range c.grants {
-		if l.Resources == Unchecked || held[g.value] {
-			continue
+		if l.Resources != Unchecked && !held[g.key] {
+			l.cannotUse(g.at, g.option, g.Check())
 		}
-		if err := g.Check(); err != nil && l.Resources == Warning {
-			l.Warnf(g.at, "Cannot use "+g.option+" now", "%s", sentence(err.Error()))
-		} else if err != nil {
-			l.Errorf(g.at, "Cannot use "+g.option, "%s", sentence(err.Error()))
-		}
+	}
+}
+
+// cannotUse reports what is wrong with this machine, and perhaps not with the config.
+func (l *loader) cannotUse(at hcl.Range, option string, err error) {
+	switch {
+	case err == nil || l.Resources == Unchecked:
+	case l.Resources == Warning:
+		l.Warnf(at, "Cannot use "+option+" now", "%s", sentence(err.Error()))
+	default:
+		l.Errorf(at, "Cannot use "+option, "%s", sentence(err.Error()))
 	}
 }
 

@@ -84,7 +84,7 @@ func (l *loader) readComponent(u use, block *hclsyntax.Block) *Component {
 	if !u.by.Diags[mistakes:].HasErrors() {
 		l.readGrants(u.by, c, []*options.Block{c.options}, c.Plugin.Options, "")
 	}
-	builtIn := c.module.Module == l.BuiltIn && c.module.options == nil
+	builtIn := c.module.options == nil // no plugin block names it
 	c.shared, c.flawed = !builtIn, u.by.Diags[mistakes:].HasErrors()
 	c.Limits = overlay(overlay(defaultLimits(u.kind, builtIn), c.module.options.Block("limits")), c.options.Block("limits"))
 	c.facts = slices.Clip(l.Facts).AddString(abi.KeyName, u.name)

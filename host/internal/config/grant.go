@@ -95,7 +95,11 @@ func (l *loader) readGrant(by *author, c *Component, blocks []*options.Block, o 
 				from = outer
 			}
 		}
-		settings = append(settings, from.Encode([]abi.Option{setting}, nil)...)
+		encoded := from.Encode([]abi.Option{setting}, nil)
+		if encoded == nil && setting.Shape == abi.Map && from.Written(setting.Name) {
+			encoded = encoded.Add(setting.Name, nil) // or tokens = {} would read as no tokens, which admits everyone
+		}
+		settings = append(settings, encoded...)
 	}
 	made, err := kindOf(l.Kinds, o).New(resource.Request{
 		Option: o, Value: value.Text, Settings: settings,

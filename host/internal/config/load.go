@@ -211,6 +211,7 @@ func (d *Draft) Files() []string { return d.l.config.Files }
 
 // Channels returns the channels, for work that needs no plugins.
 func (d *Draft) Channels() ([]*Channel, error) {
+	d.l.checkKeys()
 	if d.l.Failed() {
 		return nil, d.l.Report
 	}

@@ -1,5 +1,5 @@
 // Package resource defines what stands behind a guest's handles. Each kind is a package below this one,
-// and docs/resources.md specifies what its handles answer.
+// and docs/resources specifies what its handles answer.
 //
 // Methods of a Resource are called from one goroutine at a time, with slices of guest memory that they must not keep.
 // They may block until ctx ends, and the guest's clock stops meanwhile. An error that wraps an abi.Status reaches
