@@ -17,7 +17,8 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Convert an Apache Flume config, and print it as HCL",
 		Long: `Convert an Apache Flume config, and print it as HCL.
 
-What has no equivalent becomes a comment in the output, and a warning on standard error.`,
+What has no equivalent becomes a comment in the output, and a warning on standard error.
+A source is commented out whole when one of its interceptors, or its selector, is.`,
 		Example: "  flumewasm import --agent a1 flume.properties > agent.hcl",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -24,6 +24,11 @@ func (a *agent) convertChannel(c *component) []*block {
 	}
 	converted := c.block
 	c.block = &block{kind: "channel", labels: []string{"file", c.labels[1]}}
+	for _, nested := range converted.blocks {
+		if nested.kind == "encryption" {
+			c.blocks = append(c.blocks, nested)
+		}
+	}
 	c.warn(nil, "a file channel stands in, which starts empty and is not shared with other agents")
 	return []*block{converted, c.block}
 }
@@ -109,8 +114,7 @@ func channelFiles(c *component) {
 		encryption := c.add("encryption")
 		encryption.set("active_key", "first")
 		encryption.set("keys", map[string]string{"first": c.labels[1] + ".key"})
-		encryption.disabled = true
-		c.warn(key, "THE CHANNEL IS NOT ENCRYPTED, as a Java keystore cannot be read: run `openssl rand -hex 32 > %s.key`, and uncomment the encryption block", c.labels[1])
+		c.warn(key, "a Java keystore cannot be read, and the agent does not start without a key: run `openssl rand -hex 32 > %s.key`", c.labels[1])
 		c.omit("the key is a file of its own", "encryption.")
 	}
 }

@@ -101,3 +101,40 @@ func TestAValueStaysText(t *testing.T) {
 		}
 	})
 }
+
+func TestNoSourceRunsWithoutOneOfItsInterceptors(t *testing.T) {
+	for name, mask := range map[string]string{
+		"a Java class":   "I.type = com.example.Mask$Builder",
+		"a look-behind":  "I.type = search_replace\nI.searchPattern = (?<=card=)[0-9]+",
+		"a mistyped one": "I.type = serch_replace",
+		"no type":        "I.searchPattern = card",
+	} {
+		config, warnings := mustImport(t, strings.NewReplacer("I.", "a.sources.cards.interceptors.mask.").Replace(`a.channels = c
+a.channels.c.type = memory
+a.sources = cards other
+a.sources.other.type = seq
+a.sources.other.channels = c
+a.sources.cards.type = multiport_syslogtcp
+a.sources.cards.ports = 514 515
+a.sources.cards.channels = c
+a.sources.cards.interceptors = mask
+`+mask), "")
+		var running []string
+		for _, block := range blocksOf(t, []byte(config)) {
+			running = append(running, block.Labels[1])
+		}
+		if !slices.Equal(running, []string{"other", "c"}) || !strings.Contains(fmt.Sprint(warnings), "the source is commented out") {
+			t.Errorf("with %s, %q run:\n%s", name, running, config)
+		}
+	}
+}
+
+func TestAnEncryptedChannelStaysEncrypted(t *testing.T) {
+	const needsAStandIn = "a.channels.c.useDualCheckpoints = ${env:DUAL}"
+	for _, more := range []string{"", needsAStandIn} {
+		config, _ := mustImport(t, "a.channels = c\na.channels.c.type = file\na.channels.c.encryption.activeKey = k\n"+more, "")
+		if nested := blocksOf(t, []byte(config))[0].Body.Blocks; len(nested) != 1 || nested[0].Type != "encryption" {
+			t.Error(config)
+		}
+	}
+}

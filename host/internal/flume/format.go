@@ -146,3 +146,16 @@ func checkKernel(name string, spec abi.Pairs) error {
 	_, _, err := codec.Prepare(name, spec)
 	return err
 }
+
+var asCount = asNumber(0, math.MaxInt32, "", func(n int64) any {
+	if n == 0 {
+		return nil
+	}
+	return n
+})
+
+// isZero reports whether a number turns its feature off.
+func isZero(text string) bool {
+	n, err := strconv.Atoi(text)
+	return err == nil && n <= 0
+}

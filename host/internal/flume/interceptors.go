@@ -12,19 +12,20 @@ var interceptorTypes = map[string]converter{
 	"remove_header": removeHeader, "search_replace": searchReplace, "regex_filter": regexFilter, "regex_extractor": regexExtractor,
 }
 
-// convertInterceptor returns the interceptor, and those that a converter has added to follow it.
-func convertInterceptor(c *component) []*block {
+// convertInterceptor adds an interceptor to its source, and those that a converter has added to follow it.
+// An interceptor may mask or drop what must not leave the machine, so no source runs without one of its own.
+func convertInterceptor(source, c *component) {
 	c.kind, c.labels = "interceptor", []string{""}
 	c.convertAs(interceptorTypes, "")
 	if c.finish(); c.disabled {
-		c.warn(nil, "until it is replaced, events go on without what this interceptor did to them")
+		source.disable(c.declared, "events would pass without what %s does to them, such as masking. Replace or remove it, then uncomment the source", c.name)
 	}
 	following := c.blocks
 	for _, b := range following {
 		b.disabled = b.disabled || c.disabled
 	}
 	c.blocks = nil
-	return append([]*block{c.block}, following...)
+	source.blocks = append(append(source.blocks, c.block), following...)
 }
 
 func timestampInterceptor(c *component) {

@@ -5,6 +5,8 @@ import (
 	"net"
 	"regexp"
 	"strings"
+
+	"github.com/flumewasm/flumewasm/internal/kafkaclient"
 )
 
 // kafkaChannel keeps Flume's topic and group, and so goes on from its offsets.
@@ -22,16 +24,6 @@ func kafkaChannel(c *component) {
 	kafkaSecurity(c, "kafka.consumer.", "kafka.producer.")
 	c.omit(needless, "pollTimeout", "capacity", "migrateZookeeperOffsets", "zookeeperConnect")
 	c.omit(notJavasClient, "kafka.consumer.", "kafka.producer.")
-}
-
-// spelling returns the one of a property's names that is set, or else the first.
-func (c *component) spelling(names ...string) string {
-	for _, name := range names {
-		if c.find(name) != nil {
-			return name
-		}
-	}
-	return names[0]
 }
 
 var listenerName = regexp.MustCompile(`^\w+://`)
@@ -53,10 +45,8 @@ func asServers(text string) (_ any, err error) {
 	return servers, err
 }
 
-var topicName = regexp.MustCompile(`^[\w.-]{1,249}$`)
-
 func asTopic(text string) (any, error) {
-	if !topicName.MatchString(text) && !hasVariable(text) {
+	if kafkaclient.CheckTopic(text) != nil && !hasVariable(text) {
 		return text, blocker{errors.New("it is not the name of a topic")}
 	}
 	return text, nil

@@ -2,9 +2,7 @@ package flume
 
 import (
 	"errors"
-	"math"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/flumewasm/flumewasm/abi/kernel"
@@ -105,19 +103,6 @@ func fileRollSink(c *component) {
 	serializer(c, "sink.serializer")
 }
 
-// setOr is rename for a property whose default in Flume is not ours.
-func (c *component) setOr(convert format, name, option string, absent any) {
-	if c.rename(convert, name, option); c.option(option) == nil && !isZero(c.get(name, "")) {
-		c.set(option, absent)
-	}
-}
-
-// isZero reports whether a number turns its feature off.
-func isZero(text string) bool {
-	n, err := strconv.Atoi(text)
-	return err == nil && n <= 0
-}
-
 func serializer(c *component, name string) {
 	switch typeName(c.choice(name, "text")) {
 	case "text":
@@ -142,10 +127,3 @@ func serializer(c *component, name string) {
 		c.disable(c.find(name), `this serializer has no equivalent: set format to "text", "json" or "avro", or write a template`)
 	}
 }
-
-var asCount = asNumber(0, math.MaxInt32, "", func(n int64) any {
-	if n == 0 {
-		return nil
-	}
-	return n
-})

@@ -31,7 +31,7 @@ func (a *agent) convertSource(c *component) []*block {
 	}
 	c.set("channels", links(channels))
 	for _, member := range c.members("interceptors") {
-		c.blocks = append(c.blocks, convertInterceptor(member)...)
+		convertInterceptor(c, member)
 	}
 	addHostHeaders(c, channels)
 	convertSelector(c, channels)

@@ -27,18 +27,18 @@ channel "memory" "c3" {
 
 # WARNING: c4: the events in Flume's channel files are not read: let Flume drain this channel before you switch.
 # WARNING: a1.channels.c4.fsyncPerTransaction = false: left out: every commit is synced.
-# WARNING: a1.channels.c4.encryption.activeKey = key-0: THE CHANNEL IS NOT ENCRYPTED, as a Java keystore cannot
-#   be read: run `openssl rand -hex 32 > c4.key`, and uncomment the encryption block.
+# WARNING: a1.channels.c4.encryption.activeKey = key-0: a Java keystore cannot be read, and the agent does not
+#   start without a key: run `openssl rand -hex 32 > c4.key`.
 # WARNING: a1.channels.c4.encryption.keyProvider = JCEKSFILE: left out: the key is a file of its own.
 # WARNING: a1.channels.c4.encryption.keyProvider.keyStoreFile = /etc/flume/keys.jceks: left out: the key is a
 #   file of its own.
 channel "file" "c4" {
-  # encryption {
-  #   active_key = "first"
-  #   keys = {
-  #     "first" = "c4.key"
-  #   }
-  # }
+  encryption {
+    active_key = "first"
+    keys = {
+      "first" = "c4.key"
+    }
+  }
 }
 
 sink "null" "k1" {

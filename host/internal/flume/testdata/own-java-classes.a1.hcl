@@ -1,20 +1,22 @@
 # Converted from the Flume agent a1.
 
-source "seq" "r1" {
-  channels = [channel.c1]
-
-  # WARNING: a1.sources.r1.interceptors.etl.type = com.acme.flume.EtlInterceptor$Builder: the interceptor is left
-  #   out: a Java class does not run here; choose another from `flumewasm plugin list`, or write it as a Wasm
-  #   plugin.
-  #   a1.sources.r1.interceptors.etl.mode = strict
-  # WARNING: etl: until it is replaced, events go on without what this interceptor did to them.
-
-  # WARNING: a1.sources.r1.interceptors.morph.type = org.apache.flume.sink.solr.morphline.MorphlineInterceptor$Builder:
-  #   the interceptor is left out: it has no equivalent; the json, regex_extractor, parse_time and lookup
-  #   interceptors do most of what a morphline does.
-  #   a1.sources.r1.interceptors.morph.morphlineFile = /etc/flume/morphline.conf
-  # WARNING: morph: until it is replaced, events go on without what this interceptor did to them.
-}
+# WARNING: a1.sources.r1.interceptors = etl morph: the source is commented out: events would pass without what
+#   etl does to them, such as masking. Replace or remove it, then uncomment the source.
+# WARNING: a1.sources.r1.interceptors = etl morph: the source is commented out: events would pass without what
+#   morph does to them, such as masking. Replace or remove it, then uncomment the source.
+# source "seq" "r1" {
+#   channels = [channel.c1]
+#
+#   # WARNING: a1.sources.r1.interceptors.etl.type = com.acme.flume.EtlInterceptor$Builder: the interceptor is left
+#   #   out: a Java class does not run here; choose another from `flumewasm plugin list`, or write it as a Wasm
+#   #   plugin.
+#   #   a1.sources.r1.interceptors.etl.mode = strict
+#
+#   # WARNING: a1.sources.r1.interceptors.morph.type = org.apache.flume.sink.solr.morphline.MorphlineInterceptor$Builder:
+#   #   the interceptor is left out: it has no equivalent; the json, regex_extractor, parse_time and lookup
+#   #   interceptors do most of what a morphline does.
+#   #   a1.sources.r1.interceptors.morph.morphlineFile = /etc/flume/morphline.conf
+# }
 
 # WARNING: a1.sources.sql.type = com.acme.flume.SqlSource: the source is left out: a Java class does not run
 #   here; choose another from `flumewasm plugin list`, or write it as a Wasm plugin.
