@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/sources"
+	"github.com/flumewasm/flumewasm/plugins/internal/tighten"
 )
 
 func main() {
@@ -47,9 +48,14 @@ func compile() ([]byte, error) {
 	}
 	defer os.RemoveAll(dir)
 	out := filepath.Join(dir, "bundle.wasm")
-	err = sources.Go("build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", out, sources.Main).Run()
+	err = sources.Go("build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-w -buildid=", "-o", out, sources.Main).Run()
 	if err != nil {
 		return nil, err
 	}
-	return os.ReadFile(out)
+	linked, err := os.ReadFile(out)
+	if err != nil {
+		return nil, err
+	}
+	result, err := tighten.Module(linked)
+	return result.Wasm, err
 }

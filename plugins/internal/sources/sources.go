@@ -14,6 +14,8 @@ import (
 // Main is the package that links the built-ins.
 const Main = "github.com/flumewasm/flumewasm/plugins/internal/guest"
 
+const rewriter = "github.com/flumewasm/flumewasm/plugins/internal/tighten"
+
 // Go returns a go command that targets the guest.
 func Go(args ...string) *exec.Cmd {
 	cmd := exec.Command("go", args...)
@@ -22,10 +24,10 @@ func Go(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Sum hashes every file of Main and its dependencies, outside the standard library.
+// Sum hashes every file of Main, of its dependencies outside the standard library, and of the pass that rewrites it.
 func Sum() ([]byte, error) {
 	const files = `{{if not .Standard}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
-	list, err := Go("list", "-deps", "-f", files, Main).Output()
+	list, err := Go("list", "-deps", "-f", files, Main, rewriter).Output()
 	if err != nil {
 		return nil, err
 	}
