@@ -3,7 +3,7 @@ package config
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"os"
 	"strings"
 
@@ -46,10 +46,11 @@ func (l *loader) readModule(by *author, block *hclsyntax.Block) *Module {
 		by.Errorf(at, "Cannot read the plugin", "%s Build the module, or correct the path.", sentence(err.Error()))
 		return m
 	}
-	sum := sha256.Sum256(wasm)
-	if found := hex.EncodeToString(sum[:]); m.options.Written("sha256") && !strings.EqualFold(found, m.options.Text("sha256")) {
-		by.Errorf(m.options.Range("sha256"), "Wrong sha256", "%s has the SHA-256 %s. It is not the module that was pinned.", path, found)
-		return m
+	if m.options.Written("sha256") { // before anything looks into the module
+		if found := fmt.Sprintf("%x", sha256.Sum256(wasm)); !strings.EqualFold(found, m.options.Text("sha256")) {
+			by.Errorf(m.options.Range("sha256"), "Wrong sha256", "%s has the SHA-256 %s. It is not the module that was pinned.", path, found)
+			return m
+		}
 	}
 	if m.Module, err = l.Runtime.Load(l.ctx, wasm); err != nil {
 		by.Errorf(at, "Cannot load the plugin", "%s: %v.", path, err)

@@ -61,6 +61,7 @@ type Import struct {
 // Module is the result of the pass. It shares no memory with the input.
 type Module struct {
 	Wasm          []byte
+	Outline       []byte               // Wasm with no code: each function only traps
 	Imports       []Import             // without the tick
 	Exports       map[string]Signature // functions only, without StartExport
 	HasStart      bool
@@ -84,7 +85,10 @@ func Rewrite(wasm []byte) (module *Module, err error) {
 	p := pass{Module: Module{Exports: map[string]Signature{}}, references: map[uint32]uint32{}}
 	p.readSections(&reader{data: wasm, at: len(header), whole: true})
 	result := p.Module
+	p.addOurOwn()
 	result.Wasm = p.assemble()
+	p.emptyFunctions()
+	result.Outline = p.assemble()
 	return &result, nil
 }
 

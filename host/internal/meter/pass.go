@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/tetratelabs/wazero/api"
@@ -146,7 +147,7 @@ func rewrite(r *reader, limit uint64, what string, item func([]byte, *reader) []
 	return out
 }
 
-func (p *pass) assemble() []byte {
+func (p *pass) addOurOwn() {
 	p.sections[sectionType].add([]byte{typeFunction, 0, 0})
 	tick := appendSized(appendSized(nil, TickModule), TickName)
 	p.sections[sectionImport].add(appendU32(append(tick, api.ExternTypeFunc), uint32(len(p.types))))
@@ -154,7 +155,15 @@ func (p *pass) assemble() []byte {
 	globals.add(append(appendConst([]byte{api.ValueTypeI32, 1}, fullTank), opEnd))
 	globals.items = append(globals.items, p.addedGlobals.items...)
 	globals.count += p.addedGlobals.count
+}
 
+func (p *pass) emptyFunctions() {
+	const size, noLocals = 3, 0
+	code := &p.sections[sectionCode]
+	code.items = bytes.Repeat([]byte{size, noLocals, opUnreachable, opEnd}, int(code.count))
+}
+
+func (p *pass) assemble() []byte {
 	size := len(p.names) + 256
 	for _, section := range p.sections {
 		size += len(section.items)

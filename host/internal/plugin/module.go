@@ -51,20 +51,21 @@ type Module struct {
 
 // Load compiles a module and asks what it holds, once however many users it has. Each must Release it.
 func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Module, error) {
-	sum := sha256.Sum256(wasm)
+	compiled, err := r.engine.Compile(ctx, wasm)
+	if err != nil {
+		return nil, err
+	}
 	r.mu.Lock()
-	m := r.modules[sum]
+	m := r.modules[compiled.SHA256()]
 	if m == nil {
-		m = &Module{SHA256: sum, runtime: r}
-		r.modules[sum] = m
+		m = &Module{SHA256: compiled.SHA256(), runtime: r, compiled: compiled}
+		r.modules[m.SHA256] = m
+	} else {
+		compiled.Close() // m has the same code
 	}
 	m.users++
 	r.mu.Unlock()
-	m.load.Do(func() {
-		if m.compiled, m.err = r.engine.Compile(ctx, wasm); m.err == nil {
-			m.err = m.inspect()
-		}
-	})
+	m.load.Do(func() { m.err = m.inspect() })
 	if m.err != nil {
 		m.Release()
 		return nil, m.err
@@ -85,9 +86,7 @@ func (m *Module) Release() {
 	defer m.runtime.mu.Unlock()
 	if m.users--; m.users == 0 {
 		delete(m.runtime.modules, m.SHA256)
-		if m.compiled != nil {
-			m.compiled.Close()
-		}
+		m.compiled.Close()
 	}
 }
 

@@ -32,7 +32,7 @@ var (
 	entryName = regexp.MustCompile(`^(?:[0-9a-f]{64}-[0-9a-f]{8}|(` + draftPrefix + `)[0-9]+)$`)
 )
 
-// cache keeps machine code on disk, a folder per module. wazero fills a draft, which is then
+// cache keeps machine code on disk, a folder per module. A draft is filled, then
 // sealed with a checksum and renamed, so that several processes can share the cache. The seal is
 // needed because wazero's own checksum leaves out the offsets at which it enters the code.
 type cache struct {
@@ -94,27 +94,37 @@ func checkWriters(path string, above bool) error {
 	return nil
 }
 
-// through calls compile with the folder that wazero should use, or "" for none. No fault of the
-// cache makes it fail.
-func (c *cache) through(key string, compile func(dir string) (*code, error)) (*code, error) {
+// read calls load with the folder of an entry, if there is a sound one. An entry that cannot be used is removed.
+func (c *cache) read(key string, load func(entry string) error) {
 	if c == nil {
-		return compile("")
+		return
 	}
 	entry := filepath.Join(c.dir, key)
-	if _, err := os.Lstat(entry); err == nil {
-		loaded, err := load(entry, compile)
-		if err == nil {
-			return loaded, nil
-		}
+	if _, err := os.Lstat(entry); err != nil {
+		return
+	}
+	err := checkSeal(entry)
+	if err == nil {
+		_ = os.Chtimes(entry, time.Time{}, time.Now()) // at worst, the entry is pruned early
+		err = load(entry)
+	}
+	if err != nil {
 		c.log.Warn("compiling again, as a cache entry cannot be used", zap.String("entry", entry), zap.Error(err))
 		os.RemoveAll(entry)
+	}
+}
+
+// write calls compile with a folder to fill, or "" for none. No fault of the cache makes it fail.
+func (c *cache) write(key string, compile func(draft string) (*code, error)) (*code, error) {
+	if c == nil {
+		return compile("")
 	}
 	draft, err := os.MkdirTemp(c.dir, draftPrefix)
 	if err == nil {
 		defer os.RemoveAll(draft)
 		var compiled *code
 		if compiled, err = compile(draft); err == nil {
-			c.publish(draft, entry)
+			c.publish(draft, filepath.Join(c.dir, key))
 			c.pruneHourly()
 			return compiled, nil
 		}
@@ -131,20 +141,16 @@ func isFileError(err error) bool {
 	return ok
 }
 
-func load(entry string, compile func(dir string) (*code, error)) (*code, error) {
+func checkSeal(entry string) error {
 	seal, err := os.ReadFile(filepath.Join(entry, sealName))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	sum, err := checksum(entry)
-	if err != nil {
-		return nil, err
+	if err == nil && sum != string(seal) {
+		return errors.New("its checksum does not match")
 	}
-	if sum != string(seal) {
-		return nil, errors.New("its checksum does not match")
-	}
-	_ = os.Chtimes(entry, time.Time{}, time.Now()) // at worst, the entry is pruned early
-	return compile(entry)
+	return err
 }
 
 func (c *cache) publish(draft, entry string) {
@@ -213,8 +219,7 @@ func (c *cache) prune() {
 }
 
 func entrySize(entry string) (size int64) {
-	files, _ := fs.Glob(os.DirFS(entry), "*/*")
-	for _, file := range files {
+	for _, file := range append(codeFiles(entry), outlineName) {
 		if info, err := os.Stat(filepath.Join(entry, file)); err == nil {
 			size += info.Size()
 		}

@@ -3,15 +3,10 @@ package sandbox
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"hash/crc32"
-	"runtime"
 	"time"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/flumewasm/flumewasm/host/internal/meter"
 )
@@ -32,29 +27,38 @@ type program struct {
 	err   error
 }
 
-// code has a runtime to itself, so that closing it leaves nothing behind, and so that its
-// compiled form has a cache folder to itself.
-type code struct {
-	runtime  wazero.Runtime
-	cache    wazero.CompilationCache
-	compiled wazero.CompiledModule
-}
-
 func (e *Engine) startBuild(sum [sha256.Size]byte, wasm []byte) *program {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	p := &program{sum: sum, cancel: cancel, ready: make(chan struct{})}
 	go func() {
 		defer close(p.ready)
-		if p.info, p.err = meter.Rewrite(wasm); p.err != nil {
-			return
+		if p.err = e.build(ctx, p, wasm); p.err == nil {
+			p.info.Wasm, p.info.Outline = nil, nil
 		}
-		if p.err = e.checkImports(p.info.Imports); p.err != nil {
-			return
-		}
-		p.code, p.err = e.compileInTime(ctx, sum, *p.info)
-		p.info.Wasm = nil
 	}()
 	return p
+}
+
+func (e *Engine) build(ctx context.Context, p *program, wasm []byte) (err error) {
+	key := fmt.Sprintf("%x-%08x", p.sum, meter.Edition())
+	e.cache.read(key, func(entry string) (err error) {
+		p.info, p.code, err = loadEntry(entry)
+		return err
+	})
+	if p.code == nil {
+		if p.info, err = meter.Rewrite(wasm); err != nil {
+			return err
+		}
+	}
+	if err := e.checkImports(p.info.Imports); err != nil {
+		return err
+	}
+	if p.code == nil {
+		if p.code, err = e.compileInTime(ctx, key, *p.info); err != nil {
+			return err
+		}
+	}
+	return e.link(ctx, p.code.runtime, p.info.Imports)
 }
 
 func (p *program) discard() {
@@ -64,7 +68,7 @@ func (p *program) discard() {
 }
 
 // compileInTime returns as soon as time is up, though wazero stops only between two functions.
-func (e *Engine) compileInTime(ctx context.Context, sum [sha256.Size]byte, module meter.Module) (*code, error) {
+func (e *Engine) compileInTime(ctx context.Context, key string, module meter.Module) (*code, error) {
 	select {
 	case e.compilers <- struct{}{}:
 	case <-ctx.Done():
@@ -79,8 +83,12 @@ func (e *Engine) compileInTime(ctx context.Context, sum [sha256.Size]byte, modul
 	done := make(chan result)
 	go func() {
 		defer func() { <-e.compilers }()
-		key := fmt.Sprintf("%x-%08x", sum, crc32.Checksum(module.Wasm, castagnoli))
-		c, err := e.cache.through(key, func(dir string) (*code, error) { return e.compile(ctx, &module, dir) })
+		c, err := e.cache.write(key, func(draft string) (*code, error) {
+			if draft == "" {
+				return newCode(ctx, wazero.NewRuntimeConfig(), module.Wasm, "")
+			}
+			return fillEntry(ctx, draft, module)
+		})
 		select {
 		case done <- result{c, err}:
 		case <-ctx.Done():
@@ -92,53 +100,5 @@ func (e *Engine) compileInTime(ctx context.Context, sum [sha256.Size]byte, modul
 		return r.code, r.err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
-	}
-}
-
-// compile makes machine code, or loads it from cacheDir, and links it to the host.
-func (e *Engine) compile(ctx context.Context, module *meter.Module, cacheDir string) (_ *code, err error) {
-	c := &code{}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the module is not valid Wasm (%v): build it again", cause)
-		}
-		if err != nil {
-			c.close()
-		}
-	}()
-	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)
-	if cacheDir != "" {
-		if c.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
-			return nil, err
-		}
-		config = config.WithCompilationCache(c.cache)
-	}
-	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	// With a single worker, wazero never looks at the context.
-	ctx = experimental.WithCompilationWorkers(ctx, min(max(2, runtime.GOMAXPROCS(0)), 8))
-	if c.compiled, err = c.runtime.CompileModule(ctx, module.Wasm); err != nil {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if isFileError(err) {
-			return nil, err
-		}
-		return nil, errors.New("the module is not valid Wasm (" + printable(err.Error()) + "): build it again")
-	}
-	if err := e.link(ctx, c.runtime, module.Imports); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *code) close() {
-	if c == nil {
-		return
-	}
-	if c.runtime != nil {
-		c.runtime.Close(context.Background())
-	}
-	if c.cache != nil {
-		c.cache.Close(context.Background())
 	}
 }

@@ -184,6 +184,20 @@ func TestCacheIsUsedAndRepaired(t *testing.T) {
 	}
 }
 
+func TestCodeForAnotherProcessorIsCompiledAgain(t *testing.T) {
+	t.Parallel()
+	dir, wasm := privateDir(t), wat(t, answer)
+	runCached(t, dir, wasm)
+	path, _ := cachedCode(t, dir)
+	must(t, os.Rename(path, filepath.Join(filepath.Dir(path), strings.Repeat("0", 64)))) // wazero's names depend on the processor
+	if warnings := runCached(t, dir, wasm); !strings.Contains(warnings, "another processor") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+	if warnings := runCached(t, dir, wasm); warnings != "" {
+		t.Error(warnings)
+	}
+}
+
 func TestUnusableCacheIsLeftAlone(t *testing.T) {
 	wasm := wat(t, answer)
 	open := privateDir(t)

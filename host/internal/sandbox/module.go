@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"crypto/sha256"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -14,6 +15,9 @@ type Module struct {
 	program *program
 	closed  atomic.Bool
 }
+
+// SHA256 returns the hash of the bytes that were compiled.
+func (m *Module) SHA256() [sha256.Size]byte { return m.program.sum }
 
 // Export returns the type of an exported function. The caller must not change the slices.
 func (m *Module) Export(name string) (params, results []api.ValueType, ok bool) {
