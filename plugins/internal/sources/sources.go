@@ -26,7 +26,8 @@ func Go(args ...string) *exec.Cmd {
 
 // Sum hashes every file of Main, of its dependencies outside the standard library, and of the pass that rewrites it.
 func Sum() ([]byte, error) {
-	const files = `{{if not .Standard}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
+	const files = `{{if not .Standard}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}` +
+		`{{range .SFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
 	list, err := Go("list", "-deps", "-f", files, Main, rewriter).Output()
 	if err != nil {
 		return nil, err
