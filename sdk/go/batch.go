@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"unsafe"
 
 	"github.com/flumewasm/flumewasm/abi"
 )
@@ -17,12 +18,13 @@ type Batch struct {
 	overflow []byte
 	borrowed bool // raw.Data is the caller's, and the bytes behind it are too
 
-	buffer  []byte // what the host sent: table, then data
-	table   []byte
-	keys    []storedKey
-	nextKey int  // the index of the one that is likely to be stored next
-	edited  bool // some event was dropped or cloned
-	shared  int  // header rows from here on belong to one event each
+	buffer   []byte // what the host sent: table, then data
+	table    []byte
+	keys     [rememberedKeys]storedKey
+	keyCount uint
+	nextKey  uint // the index of the one that is likely to be stored next
+	edited   bool // some event was dropped or cloned
+	shared   int  // header rows from here on belong to one event each
 
 	tx    int32 // of the take that filled the batch
 	first int32 // the number of its first event in that transaction
@@ -31,10 +33,13 @@ type Batch struct {
 type storedKey struct {
 	text string
 	span abi.Span
-	next int // the index of the following key, in a circle
+	next uint // the index of the following key, in a circle
 }
 
-const droppedBit = 1 << 31
+const (
+	droppedBit     = 1 << 31
+	rememberedKeys = 16
+)
 
 // Len returns the number of events, with those dropped and cloned so far.
 func (b *Batch) Len() int { return len(b.raw.Events) }
@@ -80,7 +85,8 @@ func (b *Batch) Reset() {
 		b.raw.Data = nil
 	}
 	b.raw.Reset()
-	b.overflow, b.keys, b.borrowed, b.edited, b.shared = b.overflow[:0], b.keys[:0], false, false, 0
+	clear(b.keys[:b.keyCount])
+	b.overflow, b.keyCount, b.borrowed, b.edited, b.shared = b.overflow[:0], 0, false, false, 0
 }
 
 // SetHeader sets a header on every event, also those added later, and stores it once.
@@ -95,7 +101,7 @@ func (b *Batch) SetHeader(key string, value []byte) {
 
 // SetDefaultHeader is SetHeader for the events that lack the header.
 func (b *Batch) SetDefaultHeader(key string, value []byte) {
-	if b.find(b.raw.Common, key) < 0 {
+	if b.find(b.raw.Common, key) == nil {
 		b.raw.Common = append(b.raw.Common, abi.Header{Key: b.storeKey(key), Value: b.store(value)})
 	}
 }
@@ -123,29 +129,45 @@ func store[T string | []byte](b *Batch, p T) abi.Span {
 
 // storeKey stores each of a batch's first few keys once.
 func (b *Batch) storeKey(key string) abi.Span {
-	const remembered = 16
-	for i := range b.keys {
-		if b.keys[i].text == key {
-			b.nextKey = b.keys[i].next
-			return b.keys[i].span
+	for i := range b.keys[:b.keyCount] {
+		if known := &b.keys[i]; known.text == key {
+			b.nextKey = known.next
+			return known.span
 		}
 	}
 	span := store(b, key)
-	if len(b.keys) < remembered {
-		if b.keys = append(b.keys, storedKey{key, span, 0}); len(b.keys) > 1 {
-			b.keys[len(b.keys)-2].next = len(b.keys) - 1
+	if n := b.keyCount; n < rememberedKeys {
+		b.keys[n], b.keyCount, b.nextKey = storedKey{key, span, 0}, n+1, 0
+		if n > 0 {
+			b.keys[n-1].next = n
 		}
 	}
 	return span
 }
 
-func (b *Batch) find(headers []abi.Header, key string) int {
+// find returns the last of the headers with a key, or nil. Under Wasm, == takes two calls and a byte at a time.
+func (b *Batch) find(headers []abi.Header, key string) *abi.Header {
+	size, wanted := len(key), unsafe.Pointer(unsafe.StringData(key))
 	for i := len(headers) - 1; i >= 0; i-- {
-		if int(headers[i].Key.Length) == len(key) && string(b.bytes(headers[i].Key)) == key {
-			return i
+		h := &headers[i]
+		if int(h.Key.Length) != size {
+			continue
+		}
+		text := b.bytes(h.Key)
+		var same bool
+		switch other := unsafe.Pointer(unsafe.SliceData(text)); {
+		case uint(size-4) < 4:
+			same = *(*uint32)(wanted) == *(*uint32)(other) && *(*uint32)(unsafe.Add(wanted, size-4)) == *(*uint32)(unsafe.Add(other, size-4))
+		case uint(size-8) <= 8:
+			same = *(*uint64)(wanted) == *(*uint64)(other) && *(*uint64)(unsafe.Add(wanted, size-8)) == *(*uint64)(unsafe.Add(other, size-8))
+		default:
+			same = string(text) == key
+		}
+		if same {
+			return h
 		}
 	}
-	return -1
+	return nil
 }
 
 // spreadCommon gives each event its own copy of the common headers, so that one event can lose one.

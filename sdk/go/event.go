@@ -32,15 +32,18 @@ func (e Event) SetBody(body []byte) {
 
 // Header returns a header's value, which must not be changed: other events may share it.
 func (e Event) Header(key string) (value []byte, ok bool) {
-	b := e.batch
-	own := b.raw.Own(e.index)
-	if i := b.find(own, key); i >= 0 {
-		return b.bytes(own[i].Value), true
+	var h *abi.Header
+	b, row := e.batch, e.row()
+	if row.HeaderCount > 0 {
+		h = b.find(b.raw.Headers[row.FirstHeader:][:row.HeaderCount], key)
 	}
-	if i := b.find(b.raw.Common, key); i >= 0 {
-		return b.bytes(b.raw.Common[i].Value), true
+	if h == nil && len(b.raw.Common) > 0 {
+		h = b.find(b.raw.Common, key)
 	}
-	return nil, false
+	if h == nil {
+		return nil, false
+	}
+	return b.bytes(h.Value), true
 }
 
 // Headers yields each key once, with its value. Neither may be changed, nor may the event until the loop ends.
@@ -50,42 +53,53 @@ func (e Event) Headers() iter.Seq2[[]byte, []byte] {
 		own := b.raw.Own(e.index)
 		for i, h := range b.raw.Common {
 			key := b.bytes(h.Key)
-			if b.find(b.raw.Common[i+1:], asString(key)) < 0 && b.find(own, asString(key)) < 0 && !yield(key, b.bytes(h.Value)) {
+			if b.find(b.raw.Common[i+1:], asString(key)) == nil && b.find(own, asString(key)) == nil && !yield(key, b.bytes(h.Value)) {
 				return
 			}
 		}
 		for i, h := range own {
-			if key := b.bytes(h.Key); b.find(own[i+1:], asString(key)) < 0 && !yield(key, b.bytes(h.Value)) {
+			if key := b.bytes(h.Key); b.find(own[i+1:], asString(key)) == nil && !yield(key, b.bytes(h.Value)) {
 				return
 			}
 		}
 	}
 }
 
-func asString(p []byte) string { return unsafe.String(unsafe.SliceData(p), len(p)) }
-
 // SetHeader adds or replaces a header.
 func (e Event) SetHeader(key string, value []byte) {
-	// Calls and jumps are dear in Wasm, so the usual case has few: keys come in the same order for each event.
+	// Calls and jumps are dear in Wasm, so the usual case has few: keys come in the same order for each event,
+	// and there is room.
 	b, row := e.batch, e.row()
-	if b.nextKey < len(b.keys) && len(b.overflow) == 0 && len(value) <= cap(b.raw.Data)-len(b.raw.Data) {
-		known, rows := &b.keys[b.nextKey], uint32(len(b.raw.Headers))
-		if unsafe.StringData(known.text) == unsafe.StringData(key) && len(known.text) == len(key) && (row.HeaderCount == 0 || row.FirstHeader+row.HeaderCount == rows) {
-			end := len(b.raw.Data)
-			b.raw.Headers = append(b.raw.Headers, abi.Header{Key: known.span, Value: abi.Span{Offset: uint32(end), Length: uint32(len(value))}})
-			row.FirstHeader, row.HeaderCount, b.nextKey = rows-row.HeaderCount, row.HeaderCount+1, known.next
-			b.raw.Data = b.raw.Data[:end+len(value)]
+	known, end, size := &b.keys[b.nextKey%rememberedKeys], len(b.raw.Data), len(value)
+	header := abi.Header{Key: known.span, Value: abi.Span{Offset: uint32(end), Length: uint32(size)}}
+	if address(known.text)^address(key)|uintptr(len(known.text)^len(key)|len(b.overflow)) != 0 || size >= cap(b.raw.Data)-end {
+		header = abi.Header{Key: b.storeKey(key), Value: b.store(value)}
+	} else {
+		b.nextKey, b.raw.Data = known.next, b.raw.Data[:end+size]
+		to, from := unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.raw.Data)), end), unsafe.Pointer(unsafe.SliceData(value))
+		switch {
+		case uint(size-8) <= 8:
+			*(*uint64)(to), *(*uint64)(unsafe.Add(to, size-8)) = *(*uint64)(from), *(*uint64)(unsafe.Add(from, size-8))
+		case uint(size-4) < 4:
+			*(*uint32)(to), *(*uint32)(unsafe.Add(to, size-4)) = *(*uint32)(from), *(*uint32)(unsafe.Add(from, size-4))
+		case uint(size-1) < 3:
+			*(*byte)(to), *(*byte)(unsafe.Add(to, size>>1)), *(*byte)(unsafe.Add(to, size-1)) = value[0], value[size>>1], value[size-1]
+		default:
 			copy(b.raw.Data[end:], value)
-			return
 		}
 	}
-	e.addHeader(b.storeKey(key), b.store(value))
+	// The last of a key wins, and the host discards the rest, so it need not look for the key.
+	rows, count := uint32(len(b.raw.Headers)), row.HeaderCount
+	if count > 0 && row.FirstHeader+count != rows {
+		b.raw.Headers = append(b.raw.Headers, b.raw.Headers[row.FirstHeader:][:count]...)
+		rows += count
+	}
+	row.FirstHeader, row.HeaderCount = rows-count, count+1
+	b.raw.Headers = append(b.raw.Headers, header)
 }
 
 // SetHeaderString is SetHeader for a string.
-func (e Event) SetHeaderString(key, value string) {
-	e.addHeader(e.batch.storeKey(key), store(e.batch, value))
-}
+func (e Event) SetHeaderString(key, value string) { e.SetHeader(key, asBytes(value)) }
 
 // SetHeaderBytes is SetHeader for a key that comes from the input.
 func (e Event) SetHeaderBytes(key, value []byte) {
@@ -107,7 +121,7 @@ func (e Event) addHeader(key, value abi.Span) {
 
 // DeleteHeader removes a header.
 func (e Event) DeleteHeader(key string) {
-	if e.batch.find(e.batch.raw.Common, key) >= 0 {
+	if e.batch.find(e.batch.raw.Common, key) != nil {
 		e.batch.spreadCommon()
 	}
 	e.deleteOwn(key)
@@ -117,7 +131,7 @@ func (e Event) DeleteHeader(key string) {
 func (e Event) deleteOwn(key string) {
 	b, row := e.batch, e.row()
 	own := b.raw.Own(e.index)
-	if b.find(own, key) < 0 {
+	if b.find(own, key) == nil {
 		return
 	}
 	if int(row.FirstHeader) >= b.shared && int(row.FirstHeader+row.HeaderCount) == len(b.raw.Headers) {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -16,7 +14,7 @@ func (f *firstWord) Intercept(e sdk.Event) error {
 		e.Drop()
 		return nil
 	}
-	if end := bytes.IndexByte(word, ' '); end >= 0 {
+	if end := sdk.IndexByte(word, ' '); end >= 0 {
 		word = word[:end]
 	}
 	e.SetHeader(f.Header, word)
