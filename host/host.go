@@ -7,6 +7,7 @@
 //	err = agent.Stop(ctx)
 //
 // An agent has no process-wide state and handles no signal, so a program may run several.
+// Import time/tzdata if time_zone options must work on machines that have no zone files.
 package host
 
 import (

@@ -3,10 +3,10 @@ package dedupe
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/maphash"
 	"time"
 
+	"github.com/flumewasm/flumewasm/plugins/interceptor/internal/stamp"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -29,8 +29,8 @@ type interceptor struct {
 
 func (d *interceptor) Configure() error {
 	for _, name := range d.Headers {
-		if name == "" {
-			return sdk.OptionError("headers", errors.New("a header needs a name"))
+		if err := stamp.CheckName("headers", name); err != nil {
+			return err
 		}
 	}
 	maxAge := forever

@@ -47,13 +47,7 @@ func (s *Store) Prepare(endpoint *sdk.Endpoint, route Route, encoder Encoder, re
 func (s *Store) Call() sdk.Call { return s.call }
 
 // Start has the agent check the path, query and headers. It sends nothing.
-func (s *Store) Start() error {
-	exchange, err := s.sender.endpoint.NewExchange(s.call)
-	if err != nil {
-		return err
-	}
-	return exchange.Close()
-}
+func (s *Store) Start() error { return Check(s.sender.endpoint, s.call) }
 
 // Drain implements sdk.Drainer.
 func (s *Store) Drain() error { return s.sender.Drain() }

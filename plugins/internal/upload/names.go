@@ -47,20 +47,6 @@ func alphanumeric(r rune) bool {
 // No header gives a bare "!", so different paths stay different.
 func Name(path []byte) string { return strings.ReplaceAll(string(path), "%", "!") }
 
-// Escape percent-encodes a name, except its slashes, for a URL's path or query.
-func Escape(name string) string {
-	const digits = "0123456789ABCDEF"
-	out := make([]byte, 0, len(name))
-	for _, c := range []byte(name) {
-		if alphanumeric(rune(c)) || strings.IndexByte("-_.~/", c) >= 0 {
-			out = append(out, c)
-		} else {
-			out = append(out, '%', digits[c>>4], digits[c&15])
-		}
-	}
-	return string(out)
-}
-
 // Hex writes n in the given number of digits, which must be enough.
 func Hex(n uint64, digits int) string {
 	text := strconv.FormatUint(n, 16)

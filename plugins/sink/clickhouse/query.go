@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -18,12 +19,12 @@ func (s *sink) query() (string, error) {
 		"date_time_input_format": "best_effort", // for RFC 3339
 	}
 	maps.Copy(settings, s.Settings)
-	query := "query=" + percent(statement)
+	query := "query=" + post.Escape(statement)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if name == "query" || name == "password" {
 			return "", sdk.OptionError("settings", errors.New(name+" is no setting: the sink writes the query, and a password belongs in the auth block"))
 		} else if settings[name] != "" {
-			query += "&" + percent(name) + "=" + percent(settings[name])
+			query += "&" + post.Escape(name) + "=" + post.Escape(settings[name])
 		}
 	}
 	return query, err
@@ -59,17 +60,4 @@ func identifiers(names []string, separator string) string {
 		quoted[i] = "`" + strings.ReplaceAll(strings.ReplaceAll(name, `\`, `\\`), "`", "\\`") + "`"
 	}
 	return strings.Join(quoted, separator)
-}
-
-func percent(text string) string {
-	const hex = "0123456789ABCDEF"
-	var out []byte
-	for _, c := range []byte(text) {
-		if (c|0x20)-'a' < 26 || c-'0' <= 9 || c == '_' {
-			out = append(out, c)
-		} else {
-			out = append(out, '%', hex[c>>4], hex[c&15])
-		}
-	}
-	return string(out)
 }

@@ -26,7 +26,7 @@ func (s *server) configure(endpoint *sdk.Endpoint, user string) error {
 		return sdk.OptionError("url", errors.New(`write `+apiRoot+` and then the folder, as in "http://namenode.example:9870`+apiRoot+`/logs"`))
 	}
 	if s.endpoint, s.folder = endpoint, "/"+folder; user != "" {
-		s.user = "&user.name=" + upload.Escape(user)
+		s.user = "&user.name=" + post.Escape(user)
 	}
 	return nil
 }
@@ -34,16 +34,10 @@ func (s *server) configure(endpoint *sdk.Endpoint, user string) error {
 func (s *server) shown(name string) string { return s.folder + name }
 
 // check has the agent compare the parameters with the URL's own. It sends nothing.
-func (s *server) check() error {
-	request, err := s.endpoint.NewExchange(s.call("GET", "", "GETFILESTATUS"))
-	if err != nil {
-		return err
-	}
-	return request.Close()
-}
+func (s *server) check() error { return post.Check(s.endpoint, s.call("GET", "", "GETFILESTATUS")) }
 
 func (s *server) call(method, name, operation string) sdk.Call {
-	return sdk.Call{Method: method, Path: "/" + upload.Escape(name), Query: "op=" + operation + s.user}
+	return sdk.Call{Method: method, Path: "/" + post.Escape(name), Query: "op=" + operation + s.user}
 }
 
 // write creates a file, with its folders, or appends to it. The data node answers once it has closed the file.
@@ -88,7 +82,7 @@ func (s *server) rename(from, to string) error {
 	for _, pair := range [...][2]string{{"&", "%26"}, {"+", "%2B"}, {";", "%3B"}} {
 		folder = strings.ReplaceAll(folder, pair[0], pair[1])
 	}
-	if done, err := s.ask(s.call("PUT", from, "RENAME&destination="+folder+upload.Escape(to))); done || err != nil {
+	if done, err := s.ask(s.call("PUT", from, "RENAME&destination="+folder+post.Escape(to))); done || err != nil {
 		return err
 	}
 	switch r, err := s.endpoint.Do(s.call("GET", from, "GETFILESTATUS")); { // false comes with no reason

@@ -60,11 +60,7 @@ func (s *sink) Start() error {
 	if err := s.group(&sample); err != nil {
 		return err
 	}
-	exchange, err := s.URL.NewExchange(s.call(0))
-	if err != nil {
-		return err
-	}
-	return exchange.Close()
+	return post.Check(&s.URL, s.call(0))
 }
 
 func (s *sink) Drain() error { return s.sender.Drain() }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/format"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
@@ -79,7 +80,7 @@ func (t *target) call(event int) sdk.Call {
 		if value := p.values.Names.At(p.values.Of(event)); p.name == "" {
 			call.Path = defuse(string(value))
 		} else {
-			call.Headers = call.Headers.Add(p.name, escapeControls(value))
+			call.Headers = call.Headers.Add(p.name, post.Percent(value, isNoControl))
 		}
 	}
 	return call
@@ -95,14 +96,4 @@ func defuse(path string) string {
 	return path
 }
 
-func escapeControls(value []byte) (escaped []byte) {
-	const hex = "0123456789ABCDEF"
-	for _, c := range value {
-		if c < ' ' || c == 0x7f {
-			escaped = append(escaped, '%', hex[c>>4], hex[c&15])
-		} else {
-			escaped = append(escaped, c)
-		}
-	}
-	return escaped
-}
+func isNoControl(c byte) bool { return c >= ' ' && c != 0x7f }

@@ -50,7 +50,7 @@ func (s *sink) store(o *object) error {
 
 // put reports with an error whether the same request may soon succeed.
 func (s *sink) put(o *object) (passing bool, err error) {
-	request, err := s.URL.NewExchange(sdk.Call{Method: "PUT", Path: "/" + upload.Escape(s.keyOf(o)), Headers: s.headers})
+	request, err := s.URL.NewExchange(sdk.Call{Method: "PUT", Path: "/" + post.Escape(s.keyOf(o)), Headers: s.headers})
 	if err != nil {
 		return false, err
 	}

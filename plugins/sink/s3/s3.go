@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/layout"
+	"github.com/flumewasm/flumewasm/plugins/internal/post"
 	"github.com/flumewasm/flumewasm/plugins/internal/upload"
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
@@ -76,11 +77,7 @@ func (s *sink) contentType() string {
 
 // Start has the agent check the headers. It sends nothing.
 func (s *sink) Start() error {
-	request, err := s.URL.NewExchange(sdk.Call{Method: "PUT", Headers: s.headers})
-	if err != nil {
-		return err
-	}
-	return errors.Join(request.Close(), s.recall())
+	return errors.Join(post.Check(&s.URL, sdk.Call{Method: "PUT", Headers: s.headers}), s.recall())
 }
 
 func (s *sink) Drain() error {

@@ -38,10 +38,8 @@ func settings(option *abi.Option) []abi.Option {
 	} else {
 		all = append(all, readSettings...)
 	}
-	secure := credential.ClientTLSOption()
-	secure.Help = "Connect with TLS, version 1.2 or later."
 	return append(all, abi.Option{Name: "timeout", Type: abi.TypeDuration, Default: "30s", Min: "1s", Max: "1h", Help: "How long the brokers may take to answer."},
-		secure, credential.SASLOption())
+		credential.ClientTLSOption(), credential.SASLOption())
 }
 
 // cluster is what the grants to read and to write have in common.

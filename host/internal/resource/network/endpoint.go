@@ -25,7 +25,11 @@ func endpointOptions(option *abi.Option) []abi.Option {
 			Help: `Other servers to which a redirect may lead, such as "http://node1.example.com:9864". The path must stay below that of the URL.`})
 	}
 	if spoken.any("tcp", "http") {
-		options = append(options, credential.ClientTLSOption())
+		secure := credential.ClientTLSOption()
+		if spoken.any("http") {
+			secure.Help += " An https URL needs no block."
+		}
+		options = append(options, secure)
 	}
 	return options
 }

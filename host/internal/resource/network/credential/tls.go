@@ -22,7 +22,7 @@ func ServerTLSOption() abi.Option {
 
 // ClientTLSOption is the tls block of an endpoint.
 func ClientTLSOption() abi.Option {
-	return abi.Option{Name: "tls", Type: abi.TypeBlock, Help: "Connect with TLS, version 1.2 or later. An https URL needs no block.", Options: []abi.Option{
+	return abi.Option{Name: "tls", Type: abi.TypeBlock, Help: "Connect with TLS, version 1.2 or later.", Options: []abi.Option{
 		{Name: "ca_file", Type: abi.TypeString, Help: "The authorities to trust, in PEM, in place of the system's."},
 		{Name: "cert_file", Type: abi.TypeString, Help: "A client certificate chain to present, in PEM. It is reread when it changes."},
 		{Name: "key_file", Type: abi.TypeString, Help: "The client certificate's private key, in PEM and not encrypted."},

@@ -5,10 +5,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"go.uber.org/zap"
-	"golang.org/x/time/rate"
 )
 
 // Bell wakes whichever instance of the guest is attached now.
@@ -79,23 +75,4 @@ func (b *Inbox[T]) Close() (left []T) {
 	defer b.mu.Unlock()
 	left, b.items, b.closed = b.items, nil, true
 	return left
-}
-
-// Complaint is a warning that strangers can cause, so it is logged at a bounded rate, with a running count.
-type Complaint struct {
-	logger    *zap.Logger
-	message   string
-	total     atomic.Int64
-	sometimes rate.Sometimes
-}
-
-// NewComplaint returns a complaint that nobody has made yet.
-func NewComplaint(logger *zap.Logger, message string) *Complaint {
-	return &Complaint{logger: logger, message: message, sometimes: rate.Sometimes{First: 3, Interval: 10 * time.Second}}
-}
-
-// Add counts one more.
-func (c *Complaint) Add(fields ...zap.Field) {
-	total := c.total.Add(1)
-	c.sometimes.Do(func() { c.logger.Warn(c.message, append(fields, zap.Int64("so_far", total))...) })
 }

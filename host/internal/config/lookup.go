@@ -1,0 +1,59 @@
+package config
+
+import (
+	"slices"
+)
+
+// Source returns the source of that name, or nil.
+func (c *Config) Source(name string) *Source {
+	return first(c.Sources, func(s *Source) bool { return s.Name == name })
+}
+
+// Sink returns the sink of that name, or nil.
+func (c *Config) Sink(name string) *Sink {
+	return first(c.Sinks, func(s *Sink) bool { return s.Name == name })
+}
+
+// Channel returns the channel of that name, or nil.
+func (c *Config) Channel(name string) *Channel {
+	return first(c.Channels, func(ch *Channel) bool { return ch.Name == name })
+}
+
+// GroupOf returns the group of a sink, or nil.
+func (c *Config) GroupOf(sink string) *Group {
+	return first(c.Groups, func(g *Group) bool { return slices.Contains(g.Sinks, sink) })
+}
+
+func first[T any](all []*T, matches func(*T) bool) *T {
+	if i := slices.IndexFunc(all, matches); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// IDs returns those of every component and tenant.
+func (c *Config) IDs() map[string]bool {
+	ids := map[string]bool{}
+	for _, component := range c.allComponents() {
+		ids[component.ID] = true
+	}
+	for _, t := range c.Tenants {
+		ids[t.ID()] = true
+	}
+	return ids
+}
+
+// ChannelsOf returns every channel that a source may put into, for dead letters too.
+func (c *Config) ChannelsOf(s *Source) []string {
+	channels := append(slices.Clip(s.Channels), s.Processing.DeadLetter)
+	for _, component := range s.Processing.Components() {
+		channels = append(channels, component.DeadLetter)
+	}
+	for _, t := range c.Tenants {
+		if s.Processing.TenantHeader != "" && (s.Processing.Tenant == "" || s.Processing.Tenant == t.Name) {
+			channels = append(channels, t.DeadLetter)
+		}
+	}
+	slices.Sort(channels)
+	return slices.DeleteFunc(slices.Compact(channels), func(name string) bool { return name == "" })
+}

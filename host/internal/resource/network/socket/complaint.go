@@ -1,0 +1,28 @@
+package socket
+
+import (
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+)
+
+// Complaint is a warning that strangers can cause, so it is logged at a bounded rate, with a running count.
+type Complaint struct {
+	logger    *zap.Logger
+	message   string
+	total     atomic.Int64
+	sometimes rate.Sometimes
+}
+
+// NewComplaint returns a complaint that nobody has made yet.
+func NewComplaint(logger *zap.Logger, message string) *Complaint {
+	return &Complaint{logger: logger, message: message, sometimes: rate.Sometimes{First: 3, Interval: 10 * time.Second}}
+}
+
+// Add counts one more.
+func (c *Complaint) Add(fields ...zap.Field) {
+	total := c.total.Add(1)
+	c.sometimes.Do(func() { c.logger.Warn(c.message, append(fields, zap.Int64("so_far", total))...) })
+}
