@@ -18,11 +18,14 @@ import (
 // Report collects mistakes and warnings. As an error it shows them all, each with its source.
 type Report struct {
 	options.Decoder
-	texts map[string][]byte
+	texts    map[string][]byte
+	unparsed map[string]bool
 }
 
 // NewReport returns an empty report.
-func NewReport() *Report { return &Report{texts: map[string][]byte{}} }
+func NewReport() *Report {
+	return &Report{texts: map[string][]byte{}, unparsed: map[string]bool{}}
+}
 
 // Failed reports whether there is a mistake.
 func (r *Report) Failed() bool { return r.Diags.HasErrors() }
@@ -73,9 +76,12 @@ func hideControl(r rune) rune {
 
 // likelySecrets finds what the schema cannot vouch for: in a file that does not parse, or under a mistyped name.
 var likelySecrets = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)(?:pas+w\w*|token\w*|secret\w*|hash_key)\s*[=:]\s*(\{[^}]*|[^\n]*)`),
+	regexp.MustCompile(`(?i)(?:pas+w\w*|token\w*|secret\w*)\s*[=:]\s*(\{[^}]*|[^\n]*)`),
 	regexp.MustCompile(`://[^/\s:@"]*:([^/\s@"]*)@`),
 }
+
+// possibleSecrets finds options that are secret in some blocks, which only a file that parses can tell apart.
+var possibleSecrets = regexp.MustCompile(`(?i)\b(?:key|value|environment)\s*[=:]\s*(\{[^}]*|[^\n]*)`)
 
 func (r *Report) masked(name string) []byte {
 	text := bytes.Clone(r.texts[name])
@@ -86,7 +92,11 @@ func (r *Report) masked(name string) []byte {
 			}
 		}
 	}
-	for _, pattern := range likelySecrets {
+	patterns := likelySecrets
+	if r.unparsed[name] {
+		patterns = append(slices.Clip(patterns), possibleSecrets)
+	}
+	for _, pattern := range patterns {
 		for _, match := range pattern.FindAllSubmatchIndex(text, -1) {
 			mask(match[2], match[3])
 		}

@@ -37,6 +37,7 @@ func (r *Report) parse(name string, text []byte) *hclsyntax.Body {
 		}
 	}
 	if r.Diags = append(r.Diags, diags...); diags.HasErrors() {
+		r.unparsed[name] = true
 		return nil
 	}
 	return file.Body.(*hclsyntax.Body)
