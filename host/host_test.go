@@ -2,11 +2,15 @@ package host_test
 
 import (
 	"errors"
+	"fmt"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/flumewasm/flumewasm/channel"
@@ -120,5 +124,43 @@ func TestAChannelDoesNotRunWithoutItsKey(t *testing.T) {
 	d.wantError(err, "absent.key", "openssl rand")
 	if _, err := os.Stat(filepath.Join(d.dir, "data")); err == nil {
 		t.Error("the channel was created")
+	}
+}
+
+// A listener that stayed open would take a sender's messages, which nothing would read any more.
+func TestListenersCloseBeforeChannelsDrain(t *testing.T) {
+	release := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
+	defer server.Close()
+	finish := sync.OnceFunc(func() { close(release) })
+	defer finish()
+
+	d, address := deployment{t, t.TempDir()}, agenttest.FreeAddress(t)
+	agent := d.start(queue + fmt.Sprintf(`
+agent {
+  drain_timeout = "1h"
+}
+source "syslog" "in" {
+  channels = [channel.queue]
+  listen   = %q
+}
+sink "http" "slow" {
+  channel = channel.queue
+  url     = %q
+}`, address, server.URL))
+	if err := agent.Put(t.Context(), "queue", host.Event{Body: []byte("keeps the agent draining")}); err != nil {
+		t.Fatal(err)
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- agent.Stop(t.Context()) }()
+	agenttest.Eventually(t, "a refused connection", func() bool {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			conn.Close()
+		}
+		return errors.Is(err, syscall.ECONNREFUSED)
+	})
+	if finish(); <-stopped != nil {
+		t.Error("the channel did not drain")
 	}
 }

@@ -33,6 +33,9 @@ func (a *Agent) Stop(ctx context.Context) error {
 	defer a.admin.Close()
 	running, deadline := !a.started.IsZero(), time.Now().Add(a.config.Agent.DrainTimeout)
 	err := stopAll(ctx, a.sources, slices.Collect(maps.Keys(a.sources)), deadline)
+	for _, source := range a.config.Sources { // or senders would write, while the channels drain, to listeners that nothing reads
+		err = errors.Join(err, source.Deactivate())
+	}
 	if running {
 		a.sweeper.Stop()
 		a.drain(ctx, deadline, slices.DeleteFunc(slices.Clone(a.config.Channels), func(c *config.Channel) bool { return c.Memory == nil }))

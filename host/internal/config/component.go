@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -165,12 +164,9 @@ func (c *Component) Logger(base *zap.Logger) *zap.Logger {
 	return base.With(zap.String("component", c.ID), zap.String("plugin", c.Type))
 }
 
-func (c *Component) close() (err error) {
-	for _, g := range c.grants {
-		err = errors.Join(err, g.Close())
-	}
+func (c *Component) close() error {
 	if c.Plugin != nil {
-		c.module.Release()
+		defer c.module.Release()
 	}
-	return err
+	return c.Deactivate()
 }

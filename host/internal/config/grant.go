@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,16 @@ type grant struct {
 	value  string
 	at     hcl.Range
 	active bool
+	closed bool
+}
+
+// Close may be called twice.
+func (g *grant) Close() error {
+	if g.closed {
+		return nil
+	}
+	g.closed = true
+	return g.Grant.Close()
 }
 
 func kindOf(kinds []resource.Kind, o *abi.Option) *resource.Kind {
@@ -125,6 +136,14 @@ func (c *Component) Activate() error {
 		}
 	}
 	return nil
+}
+
+// Deactivate closes the resources of a component that has stopped for good.
+func (c *Component) Deactivate() (err error) {
+	for _, g := range c.grants {
+		err = errors.Join(err, g.Close())
+	}
+	return err
 }
 
 // adopt takes over those of a stopped predecessor's grants that are the same as its own, sockets and all.

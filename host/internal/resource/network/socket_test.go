@@ -208,3 +208,12 @@ func TestMistakesAreNamed(t *testing.T) {
 		r.equal(strings.Contains(err.Error(), "hunter2"), false)
 	}
 }
+
+func TestBytesThatNoGuestReadAreLoggedAtTheEnd(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	must(r.dial("unix", r.listen("unix", nil)).Write([]byte("too late\n")))
+	r.wait(r.handle)
+	r.is(r.grant.Close(), nil)
+	r.waitLog("what they sent is lost")
+}

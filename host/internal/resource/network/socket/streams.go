@@ -85,8 +85,14 @@ func (s *Streams) Close() error {
 	}
 	err := s.listener.Close()
 	s.cancel()
+	unread := 0
 	for _, c := range s.inbox.Close() {
+		n, _ := c.fill(make([]byte, 1))
+		unread += n
 		c.socket.Close()
+	}
+	if unread > 0 {
+		s.Logger.Warn("closed connections that came after the source had stopped; what they sent is lost unless their senders repeat it", zap.Int("connections", unread))
 	}
 	s.workers.Wait()
 	return err
