@@ -158,15 +158,18 @@ func (s *simulation) checkImage(image image) error {
 	return err
 }
 
-// simulate runs seeds until it has checked enough crash points. FLUMEWASM_SOAK makes that 100 times as many, from new seeds.
+// simulate runs seeds until it has checked enough crash points. With a duration in FLUMEWASM_SOAK, it runs new seeds for that long.
 func simulate(t *testing.T, wanted int, failures bool) {
-	t.Parallel()
 	var seed uint64
-	if os.Getenv("FLUMEWASM_SOAK") != "" {
-		wanted, seed = 100*wanted, rand.Uint64N(1<<40)
+	end := time.Now()
+	if soak := os.Getenv("FLUMEWASM_SOAK"); soak != "" {
+		length, err := time.ParseDuration(soak)
+		must(t, err)
+		seed, end = rand.Uint64N(1<<40), end.Add(length)
 	}
+	t.Parallel()
 	points, recovery := 0, 0
-	for last := seed + uint64(wanted/100); points < wanted && seed < last; seed++ {
+	for last := seed + uint64(wanted/100); points < wanted && seed < last || time.Now().Before(end); seed++ {
 		s := newSimulation(seed)
 		s.failures = failures
 		if err := s.run(); err != nil {
