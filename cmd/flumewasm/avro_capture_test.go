@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/flumewasm/flumewasm/internal/agenttest"
+	"github.com/flumewasm/flumewasm/internal/testtool"
 )
 
 // avroCaptures runs check on the recordings of a real Flume 1.11 sink and source in the folder FLUMEWASM_AVRO_WIRE:
@@ -19,7 +20,7 @@ func avroCaptures(t *testing.T, check func(t *testing.T, compression string, req
 	t.Parallel()
 	dir := os.Getenv("FLUMEWASM_AVRO_WIRE")
 	if dir == "" {
-		t.Skip("FLUMEWASM_AVRO_WIRE names no folder of captures")
+		testtool.Skip(t, "FLUMEWASM_AVRO_WIRE names no folder of captures")
 	}
 	for name, compression := range map[string]string{"plain": "none", "deflate": "deflate"} {
 		t.Run(name, func(t *testing.T) {

@@ -97,7 +97,7 @@ func (p distPlace) only(pattern string) string {
 func TestDist(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {
-		t.Skip("releases are built on Linux")
+		testtool.Skip(t, "releases are built on Linux")
 	}
 	testtool.Need(t, "dpkg-deb")
 	release := newDistPlace(t)

@@ -25,6 +25,12 @@ func Unavailable(t testing.TB, reason string) {
 	if os.Getenv("CI") != "" {
 		t.Fatal(reason + ", and CI skips nothing")
 	}
+	Skip(t, reason)
+}
+
+// Skip skips the test, also in CI, for want of something that cannot be installed.
+func Skip(t testing.TB, reason string) {
+	t.Helper()
 	if path := os.Getenv("FLUMEWASM_SKIPS"); path != "" { // `make test` prints it, as go test shows no skip without -v
 		if list, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 			fmt.Fprintln(list, "Skipped some tests:", reason)

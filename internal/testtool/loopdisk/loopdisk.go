@@ -29,7 +29,7 @@ type Disk struct {
 func New(t testing.TB, size int64) *Disk {
 	t.Helper()
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
-		t.Skip("cannot mount a loop device: that needs root on Linux")
+		testtool.Skip(t, "cannot mount a loop device: that needs root on Linux")
 	}
 	return newIn(t, t.TempDir(), size)
 }
@@ -47,7 +47,7 @@ func newIn(t testing.TB, imageDir string, size int64) *Disk {
 	d.must(errors.Join(os.Mkdir(d.Dir, 0o700), os.WriteFile(d.image, nil, 0o600), os.Truncate(d.image, size)))
 	d.must(run(mkfs, "-q", "-F", "-b", "4096", "-m", "0", d.image))
 	if err := d.mount(); err != nil {
-		t.Skipf("cannot mount a loop device: %v", err)
+		testtool.Skip(t, "cannot mount a loop device: "+err.Error())
 	}
 	// Lazily, so that it goes even if a failed test has left a file open. The loop device goes with it.
 	t.Cleanup(func() { d.must(run("umount", "--lazy", d.Dir)) })
