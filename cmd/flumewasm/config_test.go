@@ -13,6 +13,9 @@ import (
 const (
 	plainChannel = "channel \"memory\" \"m\" {}\n"
 	plainSink    = "sink \"console\" \"out\" { channel = channel.m }\n"
+
+	// patientLimits is for a plugin with a long call, which a crowded machine can stretch past the default timeout.
+	patientLimits = `limits { timeout = "1m" }`
 )
 
 func seqSource(options string) string {

@@ -2,8 +2,6 @@ package main_test
 
 import (
 	"errors"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,11 +13,7 @@ import (
 func TestMisbehavingPluginsAreRestarted(t *testing.T) {
 	t.Parallel()
 	m := newMisbehaviour(t)
-	build := exec.Command("go", "build", "-buildvcs=false", "-buildmode=c-shared", "-o", m.Path("panics.wasm"), "./testdata/misbehave/panics")
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	m.Copy(agenttest.GoPlugin(t, "./testdata/misbehave/panics"), "panics.wasm")
 	m.configure(`
 plugin "panics" {
   path  = "panics.wasm"

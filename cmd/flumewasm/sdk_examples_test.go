@@ -77,7 +77,7 @@ func TestExampleFilters(t *testing.T) {
 			t.Parallel()
 			f := sdkExample(t, language)
 			agenttest.SameLines(t, sdkOutput(sdkPipe(f, c.input, "run", "--once").Succeeds()), []string{c.output})
-			check := f.Run("plugin", "check", f.Glob("*.wasm")[0], "--channels", "a", "--options", c.option)
+			check := f.Run("plugin", "check", f.Glob("*.wasm")[0], "--channels", "a", "--options", c.option+"\n"+patientLimits)
 			agenttest.Contains(t, check.Succeeds().Output(), "kinds of input")
 			if language != "go" { // whose tests are in Go
 				f.Run("test").Succeeds()

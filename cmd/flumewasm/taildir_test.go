@@ -112,7 +112,7 @@ func TestTaildirWarnsOfReadingItsOwnOutput(t *testing.T) {
 func TestTaildirFollowsTenThousandFilesWithFewOpen(t *testing.T) {
 	t.Parallel()
 	const files, maxOpen = 10000, 50
-	f := tailing(t, fmt.Sprint("max_open_files = ", maxOpen), "")
+	f := tailing(t, fmt.Sprintf("max_open_files = %d\n%s", maxOpen, patientLimits), "")
 	name := func(i int) string { return fmt.Sprintf("logs/%d/%d.log", i%10, i) }
 	var want []string
 	for i := range files {

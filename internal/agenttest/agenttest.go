@@ -26,7 +26,7 @@ func Main(m *testing.M) int {
 	}
 	defer os.RemoveAll(scratch)
 	for _, cmd := range []*exec.Cmd{
-		exec.Command("go", "build", "-o", Binary(), "github.com/flumewasm/flumewasm/cmd/flumewasm"),
+		exec.Command("go", "build", "-ldflags=-s -w", "-o", Binary(), "github.com/flumewasm/flumewasm/cmd/flumewasm"),
 		command(scratch, "plugin", "list"),
 	} {
 		if output, err := cmd.CombinedOutput(); err != nil {

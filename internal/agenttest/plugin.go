@@ -16,7 +16,7 @@ func GoPlugin(t testing.TB, pkg string) string {
 	t.Helper()
 	build, _ := builds.LoadOrStore(pkg, sync.OnceValues(func() (string, error) {
 		path := filepath.Join(scratch, filepath.Base(pkg)+".wasm")
-		compile := exec.Command("go", "build", "-buildvcs=false", "-buildmode=c-shared", "-o", path, pkg)
+		compile := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-o", path, pkg)
 		compile.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 		for _, cmd := range []*exec.Cmd{compile, command(scratch, "plugin", "list", path)} { // which fills the cache
 			if output, err := cmd.CombinedOutput(); err != nil {
