@@ -1,7 +1,18 @@
-.PHONY: build run test docs lint plugins bench soak dist
+.PHONY: build install run test docs lint plugins bench soak soak-agent soak-crashes soak-rotations dist
+
+HAS_C_COMPILER := $(shell go env CGO_ENABLED)
+
+# As releases are built. With one set of flags, the command, the tests and what the tests build share their compiled packages.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+# The compiler is faster when it collects its garbage less often.
+GO = GOGC=400 go
 
 build:
-	go build -o flumewasm ./cmd/flumewasm
+	$(GO) build -o flumewasm ./cmd/flumewasm
+
+install:
+	$(GO) install ./cmd/flumewasm
 
 run: build
 	mkdir -p data/spool
@@ -10,15 +21,18 @@ run: build
 	@echo; echo "Lines written, over all runs:"; wc -l data/out/*/*.log data/out/alerts.json
 	@echo; echo "The last alert:"; tail -n 1 data/out/alerts.json
 
+# What tests build is compiled first, or several would compile it at once.
 # Property tests are seeded here; `make test RAPID_SEED=0` draws a new seed.
 test: export RAPID_SEED ?= 1
 test: export FLUMEWASM_SKIPS = $(CURDIR)/build/skips
 test:
 	@mkdir -p build && : > build/skips
-	go test -count 1 -timeout 60m ./...
+	$(GO) build ./cmd/flumewasm github.com/nats-io/nats-server/v2
+	GOOS=wasip1 GOARCH=wasm $(GO) build ./sdk/go ./abi
+	$(GO) test -exec "env -u GOGC" -vet=off -count 1 -parallel 4 -timeout 30m ./...
 	@sort -u build/skips
-ifeq ($(shell go env CGO_ENABLED),1)
-	go test -race -run Conformance ./channel/memory ./channel/file
+ifeq ($(HAS_C_COMPILER),1)
+	CGO_ENABLED=1 go test -race -vet=off -count 1 -run Conformance ./channel/memory ./channel/file
 else
 	@echo "Skipped the race detector, which needs a C compiler."
 endif
@@ -43,8 +57,16 @@ bench:
 	go run ./internal/bench $(BENCH)
 	go test -p 1 -run '^$$' -bench . -timeout 1h ./channel/... ./host/internal/sandbox ./host/internal/scaffold
 
+# The three parts run side by side, and the first, whose agent has deadlines to meet, goes before the others.
 SOAK = 20m
 soak:
+	@$(MAKE) --no-print-directory --jobs --keep-going soak-agent soak-crashes soak-rotations
+
+soak-agent:
 	go test -count 1 -v -timeout 0 -run '^TestSoak$$' ./cmd/flumewasm -soak $(SOAK)
-	FLUMEWASM_SOAK=1 go test -count 1 -timeout 6h -run '^TestCrash' ./channel/file ./cmd/flumewasm
-	go test -count 1 -timeout 2h ./plugins/source/taildir -rotations 4000
+
+soak-crashes:
+	FLUMEWASM_SOAK=$(SOAK) nice go test -count 1 -v -timeout 0 -run '^TestCrash' ./channel/file ./cmd/flumewasm
+
+soak-rotations:
+	nice go test -count 1 -timeout 0 -run '^TestRotationAtAnyMoment' ./plugins/source/taildir -rotations 4000
