@@ -211,3 +211,15 @@ func TestAnErrorFromInterceptBatchFailsTheBatch(t *testing.T) {
 		t.Errorf("got %v, %v", out, err)
 	}
 }
+
+func TestAKernelThatOnlyTheAgentHasSaysSo(t *testing.T) {
+	sdktest.NewInterceptor(t, "batch", nil)
+	_, compress := sdk.NewCompressor("gzip", 0)
+	_, decompress := sdk.NewDecompressor("gzip", 1024)
+	_, decode := sdk.NewDecoder("latin1")
+	for name, err := range map[string]error{"compress": compress, "decompress": decompress, "decode": decode} {
+		if err == nil || !strings.Contains(err.Error(), "sdktest lacks the agent's "+name+" kernel") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -103,6 +103,10 @@ func (h *host) emit(table, data []byte) int32 {
 }
 
 func (h *host) prepare(name string, spec []byte) int32 {
+	switch name {
+	case "compress", "decompress", "decode": // they need packages that a plugin should not have to depend on
+		return h.refuse(abi.NotFound, "package sdktest lacks the agent's %s kernel: test this with `flumewasm test` or `flumewasm run --once`", name)
+	}
 	k, info, err := kernel.Prepare(name, spec)
 	if err != nil {
 		return h.status(err)
