@@ -1,6 +1,6 @@
 package main_test
 
-// One suite for every SDK. Each folder of testdata/sdk holds the same six plugins:
+// One suite for every SDK. Each folder of testdata/sdk holds the same seven plugins:
 //
 //	source "files"      rolls back a put and a cursor, then sends each file that its cursor lacks, by lines if it is *.txt
 //	source "web"        stores the body of each HTTP request
@@ -8,6 +8,9 @@ package main_test
 //	selector "route"    sends every event but "nowhere" to main, and those with a user to extra too
 //	sink "post"         renders events into an HTTP request, and rejects "refuse"
 //	sink "save"         takes twice in a transaction, writes positions and bodies, and keeps a total in its cursor
+//	interceptor "fields" is stateless, and sets a header for each key=value; of a body, unless the event has it
+//
+// At their stop, files, edit, route and post log how often their instance has allocated.
 
 import (
 	"encoding/json"
@@ -46,6 +49,8 @@ func TestSDKConformance(t *testing.T) {
 			t.Run("bad option", probe.badOption)
 			t.Run("bodies", probe.bodies)
 			t.Run("edits", probe.edits)
+			t.Run("keys", probe.keys)
+			t.Run("allocations", probe.allocations)
 			t.Run("failures", probe.failures)
 			t.Run("small channel", probe.smallChannel)
 			t.Run("cursors", probe.cursors)
@@ -67,13 +72,18 @@ func sdkBuildProbe(t *testing.T, language string) sdkProbe {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	toolchain.Make(t, f.Path("probe"))
+	// In Zig and AssemblyScript, counting allocations takes a change to the build.
+	if language == "zig" {
+		const host = "probe/flumewasm/host.zig"
+		f.Write(host, strings.Replace(f.Read(host), "std.heap.wasm_allocator", `@import("root").counting_allocator`, 1))
+	}
+	toolchain.Make(t, f.Path("probe"), "ASC=asc --use __finalize=allocations/countFreed")
 	return sdkProbe(f.Path("probe/probe.wasm"))
 }
 
-// folder returns a deployment that knows the six plugins.
+// folder returns a deployment that knows the seven plugins.
 func (probe sdkProbe) folder(t *testing.T, config string) *agenttest.Folder {
-	for _, name := range []string{"files", "web", "edit", "route", "post", "save"} {
+	for _, name := range []string{"files", "web", "edit", "route", "post", "save", "fields"} {
 		if strings.Contains(config, ` "`+name+`" `) {
 			config += fmt.Sprintf("\nplugin %q {\npath = %q\nallow = [\"directory\", \"listener\", \"endpoint\"]\n}\n", name, probe)
 		}
@@ -112,6 +122,9 @@ func sdkEvents(t *testing.T, lines []string) []sdkEvent {
 func (probe sdkProbe) description(t *testing.T, first *atomic.Pointer[string]) {
 	got := probe.folder(t, "").Run("plugin", "describe", "--format=json", string(probe)).Succeeds().Output()
 	agenttest.Contains(t, got, `"A \"word\", é\\\nand a line."`, `"map_of_lists"`, `"writable": true`)
+	if strings.Count(got, `"stateless": true`) != 1 {
+		t.Errorf("one plugin should be stateless in:\n%s", got)
+	}
 	first.CompareAndSwap(nil, &got)
 	if diff := cmp.Diff(*first.Load(), got); diff != "" {
 		t.Error(diff)

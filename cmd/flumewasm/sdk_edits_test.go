@@ -43,6 +43,49 @@ func (probe sdkProbe) edits(t *testing.T) {
 	}
 }
 
+// keys sets headers whose keys look alike to an SDK that compares or hashes their ends: they differ in one byte, or in
+// length alone. There are more than an SDK remembers, and the values take every short length.
+func (probe sdkProbe) keys(t *testing.T) {
+	f := probe.folder(t, strings.Replace(sdkEditing(""), `"edit"`, `"fields"`, 1))
+	var keys []string
+	for length := range 27 {
+		keys = append(keys, strings.Repeat("k", length))
+		for at := range length {
+			keys = append(keys, strings.Repeat("k", at)+"x"+strings.Repeat("k", length-at-1))
+		}
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	var want []sdkEvent
+	for file := range 30 { // a batch each, with few keys or many
+		name, some := strconv.Itoa(10+file)+".txt", keys
+		if file > 0 {
+			some = keys[random.IntN(len(keys)-12)*min(file-1, 1):][:12]
+		}
+		var text strings.Builder
+		for range 40 {
+			e := sdkEvent{Headers: map[string]string{"file": name}}
+			for i := range 1 + random.IntN(12) {
+				if random.IntN(4) == 0 || file == 0 {
+					i = random.IntN(len(some))
+				}
+				value := strings.Repeat("0123456789é", 9)[:random.IntN(20)*random.IntN(5)]
+				value = strings.ToValidUTF8(value, "")
+				if _, has := e.Headers[some[i]]; !has {
+					e.Headers[some[i]] = value
+				}
+				e.Body += some[i] + "=" + value + ";"
+			}
+			want = append(want, e)
+			text.WriteString(e.Body + "\n")
+		}
+		f.Write("in/"+name, text.String())
+	}
+	f.Once()
+	if diff := cmp.Diff(want, sdkEvents(t, f.Lines("out.json"))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func sdkRunScripts(file string, bodies []string) (output []sdkEvent) {
 	families := make([][]*sdkEvent, len(bodies)) // each event, then its clones
 	for i, body := range bodies {

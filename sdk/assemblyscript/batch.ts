@@ -1,14 +1,14 @@
-import { allocatePair, pin } from "./arena";
-import { Buffer, Bytes } from "./bytes";
+import { allocate, allocatePair, pin } from "./arena";
+import { Buffer, Bytes, outOfRange } from "./bytes";
 import * as host from "./imports/flumewasm";
-import { Pair } from "./pairs";
+import { Pair, pair } from "./pairs";
 import { DROPPED, HEADER_SIZE, ROW_SIZE, Row, Span, Table } from "./table";
+
+/** The size at which a batch is worth sending. */
+export const BATCH_BYTES: i32 = 1 << 20;
 
 /** A list of events. Reuse one, and it allocates nothing. */
 export class Batch {
-  /** The size at which a batch is worth sending. */
-  static readonly FULL_SIZE: i32 = 1 << 20;
-
   /** @internal Keeps the table from the collector. */
   readonly buffers: Buffer[];
   /** @internal */
@@ -65,6 +65,19 @@ export class Batch {
   }
 }
 
+/** The headers that an event had when it was asked, valid until the plugin's method returns. */
+@unmanaged
+export class Headers {
+  private readonly list: usize;
+  readonly length: i32;
+
+  @operator("[]")
+  at(index: i32): Pair {
+    if (u32(index) >= u32(this.length)) outOfRange();
+    return load<Pair>(this.list + usize(index) * sizeof<Pair>());
+  }
+}
+
 /** A body and its headers, valid until the plugin's method returns. Setters copy what is not in the batch already. */
 @unmanaged
 export class Event {
@@ -105,19 +118,26 @@ export class Event {
     return header !== 0 ? this.table.view(load<Span>(header, 8)) : null;
   }
 
-  /** Returns each key once, with its value. This allocates. */
-  headers(): Pair[] {
-    const visible: Pair[] = [];
-    this.addVisible(visible, this.table.common.pointer, this.table.common.length);
-    this.addVisible(visible, this.table.own(this.row), this.row.headerCount * HEADER_SIZE);
-    return visible;
+  /** Returns each key once, with its value. */
+  headers(): Headers {
+    const table = this.table;
+    const ownSize = this.row.headerCount * HEADER_SIZE;
+    const list = allocate(usize((table.common.length + ownSize) / HEADER_SIZE) * sizeof<Pair>());
+    const commonEnd = this.addVisible(list, table.common.pointer, table.common.length);
+    const end = this.addVisible(commonEnd, table.own(this.row), ownSize);
+    return changetype<Headers>(allocatePair(list, i32((end - list) / sizeof<Pair>())));
   }
 
-  private addVisible(visible: Pair[], first: usize, size: i32): void {
+  /** Writes the header rows that no other hides to a list, and returns its new end. */
+  private addVisible(list: usize, first: usize, size: i32): usize {
+    let end = list;
     for (let at = first; at < first + size; at += HEADER_SIZE) {
       const key = this.table.view(load<Span>(at));
-      if (this.find(key) === at) visible.push(new Pair(key, this.table.view(load<Span>(at, 8))));
+      if (this.find(key) !== at) continue;
+      store<Pair>(end, pair(key, this.table.view(load<Span>(at, 8))));
+      end += sizeof<Pair>();
     }
+    return end;
   }
 
   /** Adds or replaces a header. */

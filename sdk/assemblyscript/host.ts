@@ -90,9 +90,9 @@ export function count(name: string, delta: i64): void {
   host.count(bytes.pointer, bytes.length, delta);
 }
 
-/** Returns the milliseconds since 1970. Date.now needs JavaScript. */
+/** Returns the nanoseconds since 1970. Date.now needs JavaScript. */
 export function now(): i64 {
   const nanos = memory.data(8, 8);
   clock_time_get(0, 1, nanos);
-  return load<i64>(nanos) / 1_000_000;
+  return load<i64>(nanos);
 }

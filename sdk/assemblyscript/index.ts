@@ -4,7 +4,7 @@
 // The language cannot catch an exception, so a call that fails returns a negative Status, or null,
 // and `message()` tells why.
 
-export { Batch, Event } from "./batch";
+export { BATCH_BYTES, Batch, Event, Headers } from "./batch";
 export { Buffer, Bytes } from "./bytes";
 export { count, fail, Level, lastStatus, log, message, now, Status } from "./host";
 export { Kernel, Regex } from "./kernel";

@@ -1,12 +1,17 @@
+import { allocatePair } from "./arena";
 import { Buffer, Bytes } from "./bytes";
 import { check, fetchInto } from "./host";
 import { Handle } from "./resource";
 
+/** A key and its value. It is valid for as long as they are. */
+@unmanaged
 export class Pair {
-  constructor(
-    readonly key: Bytes,
-    readonly value: Bytes,
-  ) {}
+  readonly key: Bytes;
+  readonly value: Bytes;
+}
+
+export function pair(key: Bytes, value: Bytes): Pair {
+  return changetype<Pair>(allocatePair(changetype<usize>(key), changetype<i32>(value)));
 }
 
 /** Ordered keys and values: options, the cursor, and the arguments and results of resources and kernels. */
@@ -37,7 +42,7 @@ export class Pairs {
     for (let offset = 0; offset < this.buffer.length; ) {
       const key = this.partAt(offset);
       const value = this.partAt(offset + 4 + key.length);
-      entries.push(new Pair(key, value));
+      entries.push(pair(key, value));
       offset += 8 + key.length + value.length;
     }
     return entries;

@@ -30,6 +30,7 @@ class Key {
   span: Span;
 }
 
+const MIXER: u64 = (u64(0x9e3779b9) << 32) | 0x7f4a7c15;
 const KEY_BITS = 6;
 const KEY_PROBES = 4;
 const KEY_SIZE = 24;
@@ -134,7 +135,7 @@ export class Table {
     const pointer = key.pointer;
     const first = inline.always(firstBytes(pointer, length));
     const last = inline.always(lastBytes(pointer, length));
-    const hash = u32(((first + 2 * last) * 0x9e3779b97f4a7c15) >> (64 - KEY_BITS));
+    const hash = u32(((first + 2 * last) * MIXER) >> (64 - KEY_BITS));
     const slot = changetype<Key>(this.keys + hash * KEY_SIZE);
     const span = slot.span;
     const differs = ((span >> 32) ^ u64(length)) | (slot.last ^ last) | (slot.first ^ first);

@@ -13,9 +13,6 @@ const root = @import("root.zig");
 /// Private.
 table: Table = .{},
 
-/// The size at which a batch is worth sending.
-pub const full_size = 1 << 20;
-
 /// Counts the events, with those dropped and cloned so far.
 pub fn len(batch: *const Batch) usize {
     return batch.table.rows.items.len;

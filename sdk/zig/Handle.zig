@@ -4,6 +4,7 @@
 const Error = host.Error;
 const Handle = @This();
 const Pairs = @import("Pairs.zig");
+const encode = @import("encoding.zig").encode;
 const host = @import("host.zig");
 const std = @import("std");
 
@@ -11,7 +12,7 @@ id: i32,
 
 /// Opens a file, connection, request or process.
 pub fn open(handle: Handle, arguments: anytype) Error!Handle {
-    const pairs = try Pairs.encode(arguments);
+    const pairs = try encode(arguments);
     return .{ .id = try host.check(host.open(handle.id, pairs.ptr, pairs.len)) };
 }
 
@@ -32,13 +33,13 @@ pub fn write(handle: Handle, data: []const u8) Error!void {
 
 /// Runs one of the resource's operations. The pairs that it returns lie in `result`.
 pub fn control(handle: Handle, name: []const u8, arguments: anytype, result: *std.ArrayList(u8)) Error!Pairs {
-    const pairs = try Pairs.encode(arguments);
+    const pairs = try encode(arguments);
     return .{ .bytes = try host.fetchInto(result, host.control(handle.id, name.ptr, name.len, pairs.ptr, pairs.len)) };
 }
 
 /// Runs an operation that has no result, such as "sync" or "rename".
 pub fn perform(handle: Handle, name: []const u8, arguments: anytype) Error!void {
-    const pairs = try Pairs.encode(arguments);
+    const pairs = try encode(arguments);
     _ = try host.check(host.control(handle.id, name.ptr, name.len, pairs.ptr, pairs.len));
 }
 

@@ -5,6 +5,7 @@ const Error = host.Error;
 const Kernel = @This();
 const Pairs = @import("Pairs.zig");
 const Table = @import("Table.zig");
+const encode = @import("encoding.zig").encode;
 const host = @import("host.zig");
 const std = @import("std");
 
@@ -15,7 +16,7 @@ result: std.ArrayList(u8) = .empty,
 
 /// `spec` is a struct, such as `.{ .format = .gzip }`, or `Pairs`.
 pub fn init(name: []const u8, spec: anytype) Error!Kernel {
-    const pairs = try Pairs.encode(spec);
+    const pairs = try encode(spec);
     const handle = try host.check(host.prepare(name.ptr, name.len, pairs.ptr, pairs.len));
     errdefer _ = host.close(handle);
     const info = try host.allocator.alloc(u8, @intCast(host.fetch(null, 0)));

@@ -2,10 +2,9 @@
 const Batch = @import("Batch.zig");
 const Error = host.Error;
 const Handle = @import("Handle.zig");
-const Pairs = @import("Pairs.zig");
 const Transaction = @This();
+const encode = @import("encoding.zig").encode;
 const host = @import("host.zig");
-const std = @import("std");
 
 /// 0 once it has ended.
 handle: i32,
@@ -38,7 +37,7 @@ pub fn take(tx: *Transaction, batch: *Batch, max_events: u31, wait_ms: u31) Erro
 
 /// Stores a key with the commit. The value is bytes or a number, and an empty one deletes the key.
 pub fn setCursor(tx: *Transaction, key: []const u8, value: anytype) Error!void {
-    const bytes = try Pairs.encode(value);
+    const bytes = try encode(value);
     _ = try host.check(host.set_cursor(tx.handle, key.ptr, key.len, bytes.ptr, bytes.len));
 }
 
@@ -55,11 +54,4 @@ pub fn commit(tx: *Transaction) Error!void {
 pub fn rollback(tx: *Transaction) void {
     if (tx.handle != 0) _ = host.rollback(tx.handle);
     tx.handle = 0;
-}
-
-var committed_cursor: std.ArrayList(u8) = .empty;
-
-/// Returns the component's committed cursor, valid until the next call.
-pub fn cursor() Error!Pairs {
-    return .{ .bytes = try host.fetchInto(&committed_cursor, host.get_cursor()) };
 }

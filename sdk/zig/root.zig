@@ -21,6 +21,9 @@ pub const allocator = host.allocator;
 pub const fail = host.fail;
 pub const message = host.message;
 
+/// The size at which a batch is worth sending.
+pub const batch_bytes = 1 << 20;
+
 /// Declare `pub const panic = fw.panic;` in the root file, so that the agent logs a panic's text.
 pub const panic = std.debug.FullPanic(struct {
     fn call(text: []const u8, _: ?usize) noreturn {
@@ -30,6 +33,13 @@ pub const panic = std.debug.FullPanic(struct {
         @trap();
     }
 }.call);
+
+var committed_cursor: std.ArrayList(u8) = .empty;
+
+/// Returns the component's committed cursor, valid until the next call.
+pub fn cursor() Error!Pairs {
+    return .{ .bytes = try host.fetchInto(&committed_cursor, host.get_cursor()) };
+}
 
 /// `err` also makes `run --once` exit with a failure.
 pub const Level = enum(i32) { debug, info, warn, err };

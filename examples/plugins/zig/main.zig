@@ -46,7 +46,7 @@ const Csv = struct {
 
     /// Reads a piece of each file. One that is at fault holds up no other.
     pub fn poll(self: *Csv) !fw.Step {
-        const cursor = try fw.Transaction.cursor();
+        const cursor = try fw.cursor();
         var files = try self.files.control("list", .{}, &self.listing);
         var step: fw.Step = if (self.once) .done else .idle;
         while (files.next()) |file| {

@@ -11,6 +11,9 @@ use std::ops::{Bound, Range, RangeBounds};
 #[derive(Default)]
 pub struct Batch(pub(crate) RefCell<Table>);
 
+/// The size at which a batch is worth sending.
+pub const BATCH_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct Span {
@@ -63,9 +66,6 @@ pub(crate) struct Table {
 }
 
 impl Batch {
-    /// The size at which a batch is worth sending.
-    pub const FULL_SIZE: usize = 1 << 20;
-
     /// Returns an empty batch.
     pub fn new() -> Self {
         Self::default()

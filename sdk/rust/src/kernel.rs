@@ -40,7 +40,7 @@ impl Kernel {
     }
 
     /// Runs `split`, adds an event to `batch` for each line, and returns how many bytes they took.
-    pub fn lines(&mut self, data: &[u8], batch: &Batch) -> Result<usize> {
+    pub fn add_lines(&mut self, data: &[u8], batch: &Batch) -> Result<usize> {
         let table = self.apply_bytes(data)?;
         let consumed = host::word(table, 3) as usize;
         let copy = batch.0.borrow_mut().store(&data[..consumed]);

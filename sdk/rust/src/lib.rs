@@ -21,7 +21,7 @@ mod schema;
 mod telemetry;
 mod transaction;
 
-pub use batch::Batch;
+pub use batch::{BATCH_BYTES, Batch};
 pub use bytes::find_byte;
 pub use error::{Error, Result, Status};
 pub use event::{Event, Events};

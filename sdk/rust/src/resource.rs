@@ -32,13 +32,13 @@ pub struct Stat {
     /// In bytes.
     pub size: u64,
     /// The last change, in nanoseconds since 1970.
-    pub modified: i64,
+    pub modified_ns: i64,
 }
 
 impl FromValue for Stat {
     fn from_value(record: &[u8]) -> Option<Self> {
         let field = |index: usize| Some(u64::from_le_bytes(*record.get(8 * index..)?.first_chunk()?));
-        Some(Self { device: field(0)?, inode: field(1)?, size: field(2)?, modified: field(3)? as i64 })
+        Some(Self { device: field(0)?, inode: field(1)?, size: field(2)?, modified_ns: field(3)? as i64 })
     }
 }
 

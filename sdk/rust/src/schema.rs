@@ -48,6 +48,7 @@ pub enum Type {
 
 /// How many values an option holds.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Shape {
     /// One: read it with `get` or `optional`.
     One,

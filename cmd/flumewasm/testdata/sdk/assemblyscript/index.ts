@@ -1,5 +1,6 @@
 // The conformance suite's plugins. sdk_conformance_test.go says what they do.
 
+import { report } from "./allocations";
 import {
   Batch,
   Buffer,
@@ -79,6 +80,10 @@ class Files extends Source implements Marker {
     return send(ownBatch, this);
   }
 
+  stop(): i32 {
+    return report();
+  }
+
   mark(tx: Transaction, count: i32): i32 {
     return tx.setCursor(this.fileName, count);
   }
@@ -115,6 +120,10 @@ class Edit extends Interceptor {
     return this.regex.compile(values.get("pattern")) < 0 ? fail(`pattern: ${message()}`) : Status.Ok;
   }
 
+  stop(): i32 {
+    return report();
+  }
+
   settle(committed: bool): void {
     log(Level.Info, `settled ${committed}`);
   }
@@ -146,7 +155,7 @@ function showOptions(values: Pairs, event: Event): void {
   event.setHeader("word", values.text("word"));
   event.setHeader("token", values.text("token"));
   event.setHeader("table", values.get("table"));
-  event.setHeader("now", now() / 1000);
+  event.setHeader("now", now() / 1_000_000_000);
   const names = values.all("names");
   for (let i = 0; i < names.length; i++) event.setHeader(names[i], "listed");
   const groups = values.pairs("groups").entries();
@@ -161,22 +170,41 @@ function showOptions(values: Pairs, event: Event): void {
 function runScript(batch: Batch, original: Event, script: Bytes): void {
   let event = original;
   for (let i = 0; i < script.length; i++) {
-    const step = String.fromCharCode(script[i]);
-    if ("abc".includes(step)) event.setHeader(step, script.slice(i));
-    if ("ABC".includes(step)) event.removeHeader(String.fromCharCode(script[i] | 0x20));
-    if (step === "f") event.setHeader("file", "own");
-    if (step === "F") event.removeHeader("file");
-    const value = step === "r" ? event.header("a") : null;
+    const step = script.slice(i, i + 1);
+    if (Bytes.from("abc").includes(step)) event.setHeader(step, script.slice(i));
+    const upper = Bytes.from("ABC").indexOf(script[i]);
+    if (upper >= 0) event.removeHeader(Bytes.from("abc").slice(upper, upper + 1));
+    if (step.equals("f")) event.setHeader("file", "own");
+    if (step.equals("F")) event.removeHeader("file");
+    const value = step.equals("r") ? event.header("a") : null;
     if (value) event.setBody(value);
-    if (step === "n") {
-      const size = event.headers().reduce<i32>((sum, header) => sum + header.key.length + header.value.length, 0);
+    if (step.equals("n")) {
+      const headers = event.headers();
+      let size = 0;
+      for (let j = 0; j < headers.length; j++) size += headers[j].key.length + headers[j].value.length;
       event.setHeader("size", size);
     }
-    for (let n = 0; step === "m" && n < 900; n++) event.setHeader(n, "many");
-    if (step === "k") event = event.clone();
-    if (step === "o") event = original;
-    if (step === "x") event.drop();
-    if (step === "*") batch.setHeader("b", "all");
+    for (let n = 0; step.equals("m") && n < 900; n++) event.setHeader(n, "many");
+    if (step.equals("k")) event = event.clone();
+    if (step.equals("o")) event = original;
+    if (step.equals("x")) event.drop();
+    if (step.equals("*")) batch.setHeader("b", "all");
+  }
+}
+
+class Fields extends Interceptor {
+  stateless: bool = true;
+
+  intercept(batch: Batch): i32 {
+    for (let i = 0; i < batch.length; i++) {
+      const body = batch[i].body;
+      for (let start = 0, end = body.indexOf(0x3b); end >= 0; start = end + 1, end = body.indexOf(0x3b, start)) {
+        const middle = body.indexOf(0x3d, start);
+        const key = body.slice(start, middle);
+        if (!batch[i].header(key)) batch[i].setHeader(key, body.slice(middle + 1, end));
+      }
+    }
+    return Status.Ok;
   }
 }
 
@@ -188,6 +216,10 @@ class ByUser extends Selector {
     this.main = values.channels("main");
     this.extra = values.channels("extra");
     return Status.Ok;
+  }
+
+  stop(): i32 {
+    return report();
   }
 
   select(batch: Batch, routes: Routes): i32 {
@@ -204,6 +236,10 @@ class Post extends Sink {
   configure(values: Pairs): i32 {
     this.url = values.handle("url");
     return kernel.prepare("render", new Pairs().add("format", "template").add("template", "{file}:{body};"));
+  }
+
+  stop(): i32 {
+    return report();
   }
 
   deliver(batch: Batch): i32 {
@@ -286,3 +322,4 @@ register(new ByUser(), "route", "Routes users.", [
 ]);
 register(new Post(), "post", "Sends requests.", [{ name: "url", type: "endpoint", required: true, choices: ["http"] }]);
 register(new Save(), "save", "Writes a file.", [{ name: "dir", type: "directory", required: true, writable: true }]);
+register(new Fields(), "fields", "Sets headers.");

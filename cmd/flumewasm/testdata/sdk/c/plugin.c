@@ -1,6 +1,13 @@
 // The conformance suite's plugins. sdk_conformance_test.go says what they do.
-#include "flumewasm/flumewasm.h"
+#include <stdlib.h>
 #include <time.h>
+
+static int allocations;
+#define malloc(size) (allocations++, malloc(size))
+#define calloc(count, size) (allocations++, calloc(count, size))
+#define realloc(old, size) (allocations++, realloc(old, size))
+
+#include "flumewasm/flumewasm.h"
 
 static fw_bytes options, file_name;
 static fw_buffer cursor, listing, text;
@@ -26,6 +33,12 @@ static fw_bytes probe_header(void) {
 
 static int keep_options(fw_bytes values) {
     options = values;
+    return FW_OK;
+}
+
+static int report(void) {
+    char line[32];
+    fw_log(FW_INFO, fw_view(line, (size_t)snprintf(line, sizeof line, "allocations %d", allocations)));
     return FW_OK;
 }
 
@@ -159,6 +172,19 @@ static int edit(fw_batch *batch) {
     return FW_OK;
 }
 
+static int fields(fw_batch *batch) {
+    FW_EACH(event, batch) {
+        fw_bytes rest = fw_body(event);
+        for (size_t end; (end = fw_find_byte(rest, ';')) < rest.size;
+             rest = fw_view(rest.data + end + 1, rest.size - end - 1)) {
+            size_t middle = fw_find_byte(rest, '=');
+            fw_bytes key = fw_view(rest.data, middle), value = fw_view(rest.data + middle + 1, end - middle - 1);
+            if (!fw_header(event, key).data) fw_set_header(event, key, value);
+        }
+    }
+    return FW_OK;
+}
+
 static int route(fw_batch *batch, fw_route *routes) {
     FW_EACH(event, batch) {
         if (!is(event, "nowhere")) routes[event.index].required = fw_get_channels(options, "main");
@@ -257,12 +283,13 @@ static const fw_option edit_options[] = {
 };
 
 static const fw_plugin plugins[] = {
-    {"files", "Reads files.", files_options, configure_files, .poll = poll_files},
+    {"files", "Reads files.", files_options, configure_files, .stop = report, .poll = poll_files},
     {"web", "Takes requests.", web_options, keep_options, .poll = poll_web},
-    {"edit", "Obeys bodies.", edit_options, configure_edit, .settle = settle, .intercept = edit},
-    {"route", "Routes users.", route_options, keep_options, .select = route},
-    {"post", "Sends requests.", post_options, configure_post, .deliver = post},
+    {"edit", "Obeys bodies.", edit_options, configure_edit, .settle = settle, .stop = report, .intercept = edit},
+    {"route", "Routes users.", route_options, keep_options, .stop = report, .select = route},
+    {"post", "Sends requests.", post_options, configure_post, .stop = report, .deliver = post},
     {"save", "Writes a file.", save_options, keep_options, start_save, .stop = stop_save, .drain = save},
+    {"fields", "Sets headers.", .intercept = fields, .stateless = true},
 };
 
-FW_EXPORT(&plugins[0], &plugins[1], &plugins[2], &plugins[3], &plugins[4], &plugins[5])
+FW_EXPORT(&plugins[0], &plugins[1], &plugins[2], &plugins[3], &plugins[4], &plugins[5], &plugins[6])

@@ -5,15 +5,27 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
+type reporter struct{}
+
+func (reporter) Stop() error {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	sdk.Info("allocations " + strconv.FormatUint(stats.Mallocs, 10))
+	return nil
+}
+
 type files struct {
+	reporter
 	Dir sdk.Directory `option:"dir,required"`
 
 	batch    sdk.Batch
@@ -109,6 +121,7 @@ func (w *web) Poll() error {
 }
 
 type edit struct {
+	reporter
 	Word    string              `option:"word,required" choices:"alpha,beta" help:"A \"word\", é\\\nand a line."`
 	Pattern string              `option:"pattern" default:"user=(\\w+)|(nobody)"`
 	Number  int64               `option:"number" default:"7" min:"-9007199254740999" max:"100"`
@@ -189,7 +202,7 @@ func runScript(b *sdk.Batch, original sdk.Event, script []byte) {
 	for i, step := range script {
 		switch step {
 		case 'a', 'b', 'c':
-			e.SetHeader(string(step), script[i:])
+			e.SetHeader("abc"[step-'a':][:1], script[i:])
 		case 'A', 'B', 'C':
 			e.DeleteHeader(string(step | 0x20))
 		case 'f':
@@ -205,7 +218,7 @@ func runScript(b *sdk.Batch, original sdk.Event, script []byte) {
 			for key, value := range e.Headers() {
 				size += len(key) + len(value)
 			}
-			e.SetHeaderString("size", strconv.Itoa(size))
+			e.SetHeader("size", strconv.AppendInt(make([]byte, 0, 20), int64(size), 10))
 		case 'm':
 			for n := range 900 {
 				e.SetHeaderString(strconv.Itoa(n), "many")
@@ -222,7 +235,27 @@ func runScript(b *sdk.Batch, original sdk.Event, script []byte) {
 	}
 }
 
+type fields struct{}
+
+func (fields) Stateless() {}
+
+func (fields) Intercept(e sdk.Event) error {
+	for rest := e.Body(); len(rest) > 0; {
+		middle, end := sdk.IndexByte(rest, '='), sdk.IndexByte(rest, ';')
+		if end < 0 {
+			break
+		}
+		key := unique.Make(string(rest[:middle])).Value() // the same string each time, as a constant would be
+		if _, has := e.Header(key); !has {
+			e.SetHeader(key, rest[middle+1:end])
+		}
+		rest = rest[end+1:]
+	}
+	return nil
+}
+
 type route struct {
+	reporter
 	Main  sdk.Channel   `option:"main,required"`
 	Extra []sdk.Channel `option:"extra"`
 }
@@ -240,6 +273,7 @@ func (r *route) Select(e sdk.Event) (route sdk.Route) {
 }
 
 type post struct {
+	reporter
 	URL sdk.Endpoint `option:"url,required" choices:"http"`
 
 	renderer *sdk.Renderer
@@ -329,6 +363,7 @@ func init() {
 	sdk.Register[route]("route", "Routes users.")
 	sdk.Register[post]("post", "Sends requests.")
 	sdk.Register[save]("save", "Writes a file.")
+	sdk.Register[fields]("fields", "Sets headers.")
 }
 
 func main() {}

@@ -5,7 +5,25 @@ const std = @import("std");
 pub const panic = fw.panic;
 
 comptime {
-    fw.exportPlugins(&.{ Files, Web, Edit, ByUser, Post, Save });
+    fw.exportPlugins(&.{ Files, Web, Edit, ByUser, Post, Save, Fields });
+}
+
+var allocations: usize = 0;
+
+/// The test puts this in place of the SDK's allocator.
+pub const counting_allocator: std.mem.Allocator = .{
+    .ptr = undefined,
+    .vtable = &.{ .alloc = countedAlloc, .resize = heap.resize, .remap = heap.remap, .free = heap.free },
+};
+const heap = std.heap.WasmAllocator.vtable;
+
+fn countedAlloc(context: *anyopaque, size: usize, alignment: std.mem.Alignment, caller: usize) ?[*]u8 {
+    allocations += 1;
+    return heap.alloc(context, size, alignment, caller);
+}
+
+fn report(_: anytype) !void {
+    fw.log(.info, "allocations {d}", .{allocations});
 }
 
 var own_batch: fw.Batch = .{};
@@ -26,6 +44,7 @@ const Files = struct {
     listing: std.ArrayList(u8) = .empty,
     file_name: []const u8 = "",
 
+    pub const stop = report;
     pub const name = "files";
     pub const help = "Reads files.";
     pub const options = [_]fw.Option{.{ .name = "dir", .type = .directory, .required = true }};
@@ -41,7 +60,7 @@ const Files = struct {
         try tx.setCursor("ghost", 1);
         tx.rollback();
         own_batch.clear();
-        const cursor = try fw.Transaction.cursor();
+        const cursor = try fw.cursor();
         if (try cursor.get(?u8, "ghost") != null) return fw.fail("the rollback left a cursor", .{});
 
         var files = try self.dir.control("list", .{}, &self.listing);
@@ -104,6 +123,7 @@ const Edit = struct {
     values: fw.Pairs,
     regex: fw.Regex,
 
+    pub const stop = report;
     pub const name = "edit";
     pub const help = "Obeys bodies.";
     pub const options = [_]fw.Option{
@@ -194,10 +214,32 @@ fn runScript(batch: *fw.Batch, original: fw.Event, script: []const u8) !void {
     };
 }
 
+const Fields = struct {
+    pub const name = "fields";
+    pub const help = "Sets headers.";
+    pub const stateless = true;
+
+    pub fn init(_: fw.Pairs) !Fields {
+        return .{};
+    }
+
+    pub fn intercept(_: *Fields, batch: *fw.Batch) !void {
+        for (0..batch.len()) |index| {
+            const event = batch.at(index);
+            var rest = event.body();
+            while (fw.findByte(rest, ';')) |end| : (rest = rest[end + 1 ..]) {
+                const key = rest[0..fw.findByte(rest, '=').?];
+                if (event.header(key) == null) try event.setHeader(key, rest[key.len + 1 .. end]);
+            }
+        }
+    }
+};
+
 const ByUser = struct {
     main: u64,
     extra: u64,
 
+    pub const stop = report;
     pub const name = "route";
     pub const help = "Routes users.";
     pub const options = [_]fw.Option{
@@ -221,6 +263,7 @@ const Post = struct {
     url: fw.Handle,
     render: fw.Kernel,
 
+    pub const stop = report;
     pub const name = "post";
     pub const help = "Sends requests.";
     pub const options = [_]fw.Option{.{ .name = "url", .type = .endpoint, .required = true, .choices = &.{"http"} }};
@@ -263,7 +306,7 @@ const Save = struct {
     }
 
     pub fn start(self: *Save) !void {
-        self.total = try (try fw.Transaction.cursor()).get(?usize, "total") orelse 0;
+        self.total = try (try fw.cursor()).get(?usize, "total") orelse 0;
         self.file = try self.dir.openFile("saved", .append);
     }
 

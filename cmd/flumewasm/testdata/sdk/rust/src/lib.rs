@@ -1,7 +1,31 @@
 //! The conformance suite's plugins. sdk_conformance_test.go says what they do.
 
 use flumewasm::*;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
+
+struct Counting(AtomicUsize);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting(AtomicUsize::new(0));
+
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+fn report() -> Result {
+    log(Level::Info, format!("allocations {}", ALLOCATOR.0.load(Ordering::Relaxed)));
+    Ok(())
+}
 
 struct Files {
     dir: Handle,
@@ -17,6 +41,10 @@ impl Plugin for Files {
     fn configure(options: &Pairs) -> Result<Self> {
         let split = Kernel::new("split", &Pairs::new().with("final", "true"))?;
         Ok(Self { dir: options.get("dir")?, split, batch: Batch::new() })
+    }
+
+    fn stop(&mut self) -> Result {
+        report()
     }
 }
 
@@ -42,7 +70,7 @@ impl Source for Files {
         let mut content = vec![0; file.stat()?.size as usize];
         file.read_at(&mut content, 0)?;
         if name.ends_with(b".txt") {
-            self.split.lines(&content, &self.batch)?;
+            self.split.add_lines(&content, &self.batch)?;
         } else {
             self.batch.push(content);
         }
@@ -111,6 +139,10 @@ impl Plugin for Edit {
     fn settle(&mut self, committed: bool) {
         log(Level::Info, format!("settled {committed}"));
     }
+
+    fn stop(&mut self) -> Result {
+        report()
+    }
 }
 
 impl Interceptor for Edit {
@@ -169,7 +201,9 @@ fn run_script(batch: &Batch, original: Event, script: &[u8]) {
             b'r' => event.set_body(event.header("a").unwrap_or(event.body())),
             b'n' => {
                 let size: usize = event.headers().map(|(key, value)| key.len() + value.len()).sum();
-                event.set_header("size", size.to_string());
+                let mut digits = std::io::Cursor::new([0; 10]);
+                write!(digits, "{size}").unwrap();
+                event.set_header("size", &digits.get_ref()[..digits.position() as usize]);
             }
             b'm' => (0..900).for_each(|n| event.set_header(n.to_string(), "many")),
             b'k' => event = event.duplicate(),
@@ -178,6 +212,34 @@ fn run_script(batch: &Batch, original: Event, script: &[u8]) {
             b'*' => batch.set_header("b", "all"),
             _ => {}
         }
+    }
+}
+
+struct Fields;
+
+impl Plugin for Fields {
+    const NAME: &str = "fields";
+    const HELP: &str = "Sets headers.";
+
+    fn configure(_: &Pairs) -> Result<Self> {
+        Ok(Self)
+    }
+}
+
+impl Interceptor for Fields {
+    const STATELESS: bool = true;
+
+    fn intercept(&mut self, batch: &Batch) -> Result {
+        for event in batch {
+            let mut rest = event.body();
+            while let (Some(middle), Some(end)) = (find_byte(rest, b'='), find_byte(rest, b';')) {
+                if event.header(&rest[..middle]).is_none() {
+                    event.set_header(&rest[..middle], &rest[middle + 1..end]);
+                }
+                rest = &rest[end + 1..];
+            }
+        }
+        Ok(())
     }
 }
 
@@ -194,6 +256,10 @@ impl Plugin for ByUser {
 
     fn configure(options: &Pairs) -> Result<Self> {
         Ok(Self { main: options.get("main")?, extra: options.all("extra")?.into_iter().collect() })
+    }
+
+    fn stop(&mut self) -> Result {
+        report()
     }
 }
 
@@ -224,6 +290,10 @@ impl Plugin for Post {
     fn configure(options: &Pairs) -> Result<Self> {
         let spec = Pairs::new().with("format", "template").with("template", "{file}:{body};");
         Ok(Self { url: options.get("url")?, render: Kernel::new("render", &spec)? })
+    }
+
+    fn stop(&mut self) -> Result {
+        report()
     }
 }
 
@@ -298,4 +368,4 @@ impl Drainer for Save {
     }
 }
 
-export!(source Files, source Web, interceptor Edit, selector ByUser, sink Post, drainer Save);
+export!(source Files, source Web, interceptor Edit, selector ByUser, sink Post, drainer Save, interceptor Fields);

@@ -24,7 +24,7 @@ const Counter = struct {
 
     pub fn poll(self: *Counter) !fw.Step {
         // The cursor commits with the events, so it is right after a failure or a restart too.
-        const cursor = try fw.Transaction.cursor();
+        const cursor = try fw.cursor();
         self.last = try cursor.get(?u64, "last") orelse 0;
         if (self.last >= self.up_to) return .done;
         self.batch.clear();
