@@ -94,3 +94,20 @@ func TestDocsLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestDocsReadmeExampleGivesWhatItSays(t *testing.T) {
+	t.Parallel()
+	readme := pages(t)[filepath.Join(repository, "README.md")]
+	said := regexp.MustCompile(`(?s)echo "(.*?)" >> (\S+).*?\ncat (\S+) +# ([^\n]*)`).FindStringSubmatch(readme)
+	if said == nil {
+		t.Fatal("the example has changed its shape")
+	}
+	f := agenttest.New(t, strings.Replace(hclBlock.FindStringSubmatch(readme)[2], "127.0.0.1:9464", agenttest.FreeAddress(t), 1))
+	f.Write(said[2], said[1]+"\n")
+	f.Once()
+	var archived []string
+	for _, name := range f.Glob(said[3]) {
+		archived = append(archived, f.Lines(name)...)
+	}
+	agenttest.SameLines(t, archived, []string{said[4]})
+}
