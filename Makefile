@@ -3,8 +3,8 @@
 HAS_C_COMPILER := $(shell go env CGO_ENABLED)
 
 # As releases are built. With one set of flags, the command, the tests and what the tests build share their compiled packages.
-export CGO_ENABLED := 0
-export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+build install test: export CGO_ENABLED := 0
+build install test: export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # The compiler is faster when it collects its garbage less often.
 GO = GOGC=400 go
 
