@@ -50,7 +50,7 @@ func TestScaffoldsBuildAndPassTheirTests(t *testing.T) {
 				}
 				if kind == "interceptor" {
 					module := filepath.Join(dir, "my-first_1.wasm")
-					agenttest.Contains(t, f.Run("plugin", "describe", "--json", module).Succeeds().Output(), `"stateless": true`)
+					agenttest.Contains(t, f.Run("plugin", "describe", "--format=json", module).Succeeds().Output(), `"stateless": true`)
 					scaffoldFindsWords(t, f, module)
 				}
 			})
