@@ -109,13 +109,30 @@ func (b *Batch) Slice(from, to int) *Batch {
 	return &part
 }
 
+// CopyInto makes dst a copy of b, reusing dst's memory, and returns dst.
+func (b *Batch) CopyInto(dst *Batch) *Batch {
+	*dst = Batch{
+		Data: append(dst.Data[:0], b.Data...), Events: append(dst.Events[:0], b.Events...),
+		Headers: append(dst.Headers[:0], b.Headers...), Common: append(dst.Common[:0], b.Common...), Position: b.Position,
+	}
+	return dst
+}
+
 // Size returns the bytes that the events' bodies and headers cover, common headers counted once.
 func (b *Batch) Size() (bodies, headers int) {
+	bodies, headers, _ = b.measure()
+	return bodies, headers
+}
+
+// measure is Size, and also counts the events' own headers.
+func (b *Batch) measure() (bodies, headers, rows int) {
 	for i := range b.Events {
-		bodies += int(b.Events[i].Body.Length)
-		headers += headerBytes(b.Own(i))
+		e := &b.Events[i]
+		if bodies += int(e.Body.Length); e.HeaderCount > 0 {
+			headers, rows = headers+headerBytes(b.Own(i)), rows+int(e.HeaderCount)
+		}
 	}
-	return bodies, headers + headerBytes(b.Common)
+	return bodies, headers + headerBytes(b.Common), rows
 }
 
 func headerBytes(headers []Header) (total int) {

@@ -16,11 +16,8 @@ func CompactInto(dst *Batch, parts ...*Batch) *Batch {
 	var events, headers, bodyBytes, otherBytes int
 	sameCommon := true
 	for _, part := range parts {
-		bodies, other := part.Size()
-		events, bodyBytes, otherBytes = events+part.Len(), bodyBytes+bodies, otherBytes+other
-		for i := range part.Events {
-			headers += int(part.Events[i].HeaderCount)
-		}
+		bodies, other, rows := part.measure()
+		events, headers, bodyBytes, otherBytes = events+part.Len(), headers+rows, bodyBytes+bodies, otherBytes+other
 		sameCommon = sameCommon && equalCommon(parts[0], part)
 	}
 	*dst = Batch{Data: emptied(dst.Data, bodyBytes+otherBytes)[:bodyBytes], Events: emptied(dst.Events, events), Headers: emptied(dst.Headers, headers)}
@@ -32,10 +29,11 @@ func CompactInto(dst *Batch, parts ...*Batch) *Batch {
 		return c.out
 	}
 	c.out.Position = parts[0].Position
-	rows := c.out.Events
-	for _, part := range parts {
-		c.copyHeaders(part, rows[:part.Len()], !sameCommon)
-		rows = rows[part.Len():]
+	if rows := c.out.Events; headers > 0 || !sameCommon {
+		for _, part := range parts {
+			c.copyHeaders(part, rows[:part.Len()], !sameCommon)
+			rows = rows[part.Len():]
+		}
 	}
 	if sameCommon {
 		c.copyCommon(parts[0])
@@ -57,11 +55,8 @@ func emptied[T any](old []T, n int) []T {
 type compactor struct {
 	out     *Batch
 	bodyEnd uint32
-
-	// Neighbours mostly have the same keys, so the last event's headers spare most copies and comparisons.
-	previous []Header // as they were in the part
-	kept     []int    // which of previous were not hidden
-	joined   []Header
+	kept    []int       // which of an event's headers are not hidden
+	joined  [2][]Header // the common and own headers of two events in turn
 }
 
 func equalCommon(a, b *Batch) bool {
@@ -72,50 +67,72 @@ func equalCommon(a, b *Batch) bool {
 
 // copyBodies moves each run of adjacent bodies with one copy.
 func (c *compactor) copyBodies(part *Batch) {
+	first := len(c.out.Events)
+	c.out.Events = c.out.Events[:first+part.Len()]
+	rows, end := c.out.Events[first:], c.bodyEnd
 	var run Span
-	for i := range part.Events {
+	for i := range rows {
 		e := &part.Events[i]
 		if e.Body.Offset != run.Offset+run.Length {
-			copy(c.out.Data[c.bodyEnd-run.Length:], part.Bytes(run))
+			copy(c.out.Data[end-run.Length:], part.Bytes(run))
 			run = Span{Offset: e.Body.Offset}
 		}
-		c.out.Events = append(c.out.Events, Event{Body: Span{c.bodyEnd, e.Body.Length}, Origin: e.Origin})
+		row := &rows[i] // field by field: a literal would go through the stack
+		row.Body.Offset, row.Body.Length, row.FirstHeader, row.HeaderCount, row.Origin = end, e.Body.Length, 0, 0, e.Origin
 		run.Length += e.Body.Length
-		c.bodyEnd += e.Body.Length
+		end += e.Body.Length
 	}
-	copy(c.out.Data[c.bodyEnd-run.Length:], part.Bytes(run))
+	copy(c.out.Data[end-run.Length:], part.Bytes(run))
+	c.bodyEnd = end
 }
 
+// Neighbours mostly have the same keys, so the event before spares most copies and comparisons.
 func (c *compactor) copyHeaders(part *Batch, rows []Event, withCommon bool) {
-	c.previous, c.kept = c.previous[:0], c.kept[:0]
+	var previous []Header
+	c.kept = c.kept[:0]
 	for i := range rows {
 		headers := part.Own(i)
 		if withCommon {
-			c.joined = append(append(c.joined[:0], part.Common...), headers...)
-			headers = c.joined
+			c.joined[i%2] = append(append(c.joined[i%2][:0], part.Common...), headers...)
+			headers = c.joined[i%2]
 		}
 		rows[i].FirstHeader = uint32(len(c.out.Headers))
-		if slices.EqualFunc(headers, c.previous, func(a, b Header) bool { return a.Key == b.Key }) {
-			c.repeatKeys(part, headers)
+		if sameKeys(headers, previous) {
+			c.repeatKeys(part.Data, headers, previous)
 		} else {
 			c.kept = visible(c.kept[:0], part, headers)
 			for _, j := range c.kept {
 				c.out.Headers = append(c.out.Headers, c.store(part, headers[j]))
 			}
 		}
-		rows[i].HeaderCount = uint32(len(c.kept))
-		c.previous = append(c.previous[:0], headers...)
+		rows[i].HeaderCount, previous = uint32(len(c.kept)), headers
 	}
 }
 
-func (c *compactor) repeatKeys(part *Batch, headers []Header) {
-	for _, j := range c.kept {
-		h := c.out.Headers[len(c.out.Headers)-len(c.kept)]
-		if headers[j].Value != c.previous[j].Value {
-			h.Value = c.out.Store(part.Bytes(headers[j].Value))
-		}
-		c.out.Headers = append(c.out.Headers, h)
+func sameKeys(a, b []Header) bool {
+	if len(a) != len(b) {
+		return false
 	}
+	for i := range a {
+		if a[i].Key != b[i].Key {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *compactor) repeatKeys(from []byte, headers, previous []Header) {
+	data, rows := c.out.Data, c.out.Headers
+	for _, j := range c.kept {
+		last := &rows[len(rows)-len(c.kept)]
+		stored := last.Value
+		if value := headers[j].Value; value != previous[j].Value {
+			stored = Span{uint32(len(data)), value.Length}
+			data = append(data, from[value.Offset:value.Offset+value.Length]...)
+		}
+		rows = append(rows, Header{last.Key, stored})
+	}
+	c.out.Data, c.out.Headers = data, rows
 }
 
 func (c *compactor) store(part *Batch, h Header) Header {

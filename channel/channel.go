@@ -44,13 +44,14 @@ type CursorStore interface {
 
 // Transaction is all puts or all takes. It is for one goroutine at a time.
 type Transaction interface {
-	// Put adds events, which become visible together at the commit. The batch must come from abi.Compact
-	// and is never changed again by anyone: channels keep it and share it.
+	// Put adds events, which become visible together at the commit. The batch must come from abi.Compact.
+	// The channel copies what it keeps.
 	Put(batch *abi.Batch) error
 
 	// Take returns the next events, hidden from other takers until the transaction ends, or nil when there
 	// are none within limit.Wait, ctx ends first, or the transaction is at its capacity. It may return fewer than
-	// are queued. The batch is read-only, stays valid for good, and may be a Slice that holds other events' bytes.
+	// are queued. The batch is read-only, is valid until the transaction ends, and may be a Slice that holds
+	// other events' bytes.
 	// Its events have consecutive positions, the same on every redelivery.
 	Take(ctx context.Context, limit Limit) (*abi.Batch, error)
 

@@ -54,7 +54,7 @@ func (t *transaction) Put(batch *abi.Batch) error {
 	case batch.Len() == 0:
 		return nil
 	}
-	stored := format.Store(batch)
+	stored := format.Store(batch.CopyInto(new(abi.Batch))) // the cache may keep it
 	total := t.load.plus(load{int64(batch.Len()), stored.Size(c.config.Encryption != nil)})
 	switch {
 	case total.events > int64(c.config.TransactionCapacity):

@@ -29,6 +29,7 @@ func (c *cluster) NewShipment() remote.Shipment {
 }
 
 func (s *shipment) Add(b *abi.Batch) error {
+	b = b.CopyInto(new(abi.Batch)) // the records point into it, and may outlive their transaction
 	records, unsent := make([]kgo.Record, b.Len()), s.unsent
 	e := encoder{flume: s.ParseAsFlumeEvent}
 	if e.flume {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/channel"
+	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 // load is what some events count against the capacities.
@@ -33,9 +34,28 @@ func measure(b *abi.Batch) load {
 
 // run is events with consecutive positions: one put, or what takes have left of it.
 type run struct {
-	batch     *abi.Batch // the channel's own view of the put, so that it can carry a position
+	batch     *abi.Batch // a Slice of stored
+	stored    *stored
 	load      load
 	committed time.Time
+}
+
+// stored is the memory that the runs of one put share.
+type stored struct {
+	batch *abi.Batch
+	left  int64 // events that no committed take has had
+}
+
+func newRun(b *abi.Batch) run {
+	s := &stored{spare.Copy(b), int64(b.Len())}
+	return run{batch: s.batch.Slice(0, b.Len()), stored: s, load: measure(b)}
+}
+
+// release follows the commit of a take, under the channel's lock.
+func (r run) release() {
+	if r.stored.left -= r.load.events; r.stored.left == 0 {
+		spare.Put(r.stored.batch)
+	}
 }
 
 // cut splits off as many events as limit allows. rest has no batch when that is all of them.
@@ -57,5 +77,5 @@ func (r run) cut(limit channel.Limit) (front, rest run) {
 	own := *part
 	own.Common = nil // counted once, with the run's last event
 	size := measure(&own)
-	return run{part, size, r.committed}, run{r.batch.Slice(n, r.batch.Len()), r.load.minus(size), r.committed}
+	return run{part, r.stored, size, r.committed}, run{r.batch.Slice(n, r.batch.Len()), r.stored, r.load.minus(size), r.committed}
 }

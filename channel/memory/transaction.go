@@ -33,8 +33,8 @@ func (t *transaction) usable() error {
 }
 
 func (t *transaction) Put(batch *abi.Batch) error {
-	size := measure(batch)
-	c := t.channel
+	put, c := newRun(batch), t.channel
+	size := put.load
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := t.usable(); err != nil {
@@ -53,7 +53,7 @@ func (t *transaction) Put(batch *abi.Batch) error {
 		return fmt.Errorf("%w: %d bytes with %d in bodies, and byte_capacity is %d with %d for bodies",
 			channel.ErrTooLarge, total.bytes, total.bodies, c.config.ByteCapacity, c.config.bodyCapacity())
 	}
-	t.runs, t.load = append(t.runs, run{batch: batch.Slice(0, batch.Len()), load: size}), total
+	t.runs, t.load = append(t.runs, put), total
 	return nil
 }
 
@@ -103,6 +103,9 @@ func (t *transaction) Commit(ctx context.Context) error {
 	}
 	switch {
 	case t.taking:
+		for _, r := range t.runs {
+			r.release()
+		}
 		c.held = c.held.minus(t.load)
 		c.taken += t.load.events
 		c.wake()

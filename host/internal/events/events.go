@@ -4,8 +4,10 @@ package events
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 // The headers of a dead letter.
@@ -19,20 +21,29 @@ func Pick(b *abi.Batch, indexes []int) *abi.Batch {
 	if len(indexes) == b.Len() {
 		return b
 	}
-	picked := *b
-	picked.Events = make([]abi.Event, len(indexes))
-	for i, index := range indexes {
-		picked.Events[i] = b.Events[index]
+	rows := spareRows.Get().(*[]abi.Event)
+	defer spareRows.Put(rows)
+	*rows = (*rows)[:0]
+	for _, index := range indexes {
+		*rows = append(*rows, b.Events[index])
 	}
-	return abi.Compact(&picked)
+	picked := *b
+	picked.Events = *rows
+	return abi.CompactInto(spare.Get(len(b.Data)*len(indexes)/b.Len()), &picked)
 }
+
+var spareRows = sync.Pool{New: func() any { return new([]abi.Event) }}
 
 // Join returns compact parts as one batch.
 func Join(parts []*abi.Batch) *abi.Batch {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return abi.Compact(parts...)
+	size := 0
+	for _, part := range parts {
+		size += len(part.Data)
+	}
+	return abi.CompactInto(spare.Get(size), parts...)
 }
 
 // BodyBytes returns the total size of the bodies.

@@ -29,6 +29,7 @@ type observed struct {
 	channel *Channel
 	taking  bool
 	batches []*abi.Batch
+	bytes   int64
 }
 
 func (o *observed) count(change func(*stats.Traffic, *stats.Transactions)) {
@@ -45,7 +46,7 @@ func (o *observed) add(batch *abi.Batch, err error) {
 	if err != nil {
 		o.count(func(_ *stats.Traffic, side *stats.Transactions) { side.Errors++ })
 	} else if batch != nil {
-		o.batches = append(o.batches, batch)
+		o.batches, o.bytes = append(o.batches, batch), o.bytes+events.BodyBytes(batch)
 		o.count(func(_ *stats.Traffic, side *stats.Transactions) { side.Attempted += int64(batch.Len()) })
 	}
 }
@@ -68,10 +69,7 @@ func (o *observed) Take(ctx context.Context, limit channel.Limit) (*abi.Batch, e
 func (o *observed) Commit(ctx context.Context) error {
 	began := time.Now()
 	err := o.Transaction.Commit(ctx)
-	ended, bytes := time.Now(), int64(0)
-	for _, batch := range o.batches {
-		bytes += events.BodyBytes(batch)
-	}
+	ended := time.Now()
 	o.count(func(t *stats.Traffic, side *stats.Transactions) {
 		switch {
 		case errors.Is(err, channel.ErrFull):
@@ -79,7 +77,7 @@ func (o *observed) Commit(ctx context.Context) error {
 		case err != nil:
 			side.Errors++
 		case len(o.batches) > 0:
-			t.Full, side.Last, side.Bytes = false, ended, side.Bytes+bytes
+			t.Full, side.Last, side.Bytes = false, ended, side.Bytes+o.bytes
 			side.Commits.Observe(ended.Sub(began))
 		}
 	})
@@ -143,25 +141,24 @@ func (t *putTransaction) observe(result *processor.Result) {
 }
 
 // observe follows the commit of a sink's transaction.
-func (t *takeTransaction) observe(taken []*abi.Batch) {
+func (t *takeTransaction) observe(watched *abi.Batch) {
 	t.countSize(t.events, t.sink.batchSize)
 	t.account.Stats.Route(t.component.DeadLetter, t.flow.DeadLettered)
+	if watched != nil {
+		t.env.Taps.Offer(t.component.ID, watched)
+	}
+}
+
+// watched copies the delivered events if a tap wants them: once the commit has shown that they are, they are gone.
+func (t *takeTransaction) watched() *abi.Batch {
 	if !t.env.Taps.Watched(t.component.ID) {
-		return
+		return nil
 	}
-	first := 0
-	for _, batch := range taken {
-		delivered := batch
-		if len(t.rejected) > 0 {
-			delivered = batch.Slice(0, batch.Len())
-			delivered.Events = nil
-			for i, e := range batch.Events {
-				if _, rejected := t.rejected[first+i]; !rejected {
-					delivered.Events = append(delivered.Events, e)
-				}
-			}
+	var delivered []int
+	for i := range t.events {
+		if _, rejected := t.rejected[i]; !rejected {
+			delivered = append(delivered, i)
 		}
-		t.env.Taps.Offer(t.component.ID, delivered)
-		first += batch.Len()
 	}
+	return events.Pick(abi.Compact(t.taken...), delivered)
 }

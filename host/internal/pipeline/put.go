@@ -13,6 +13,7 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/events"
 	"github.com/flumewasm/flumewasm/host/internal/plugin"
 	"github.com/flumewasm/flumewasm/host/internal/processor"
+	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 // putTransaction is a source's transaction. Its puts go through the processor once; its commit then works
@@ -25,6 +26,7 @@ type putTransaction struct {
 	events  int
 	changes map[string][]byte
 	results []*processor.Result
+	owned   []*abi.Batch // of the puts
 
 	staged  bool
 	pending deliveries
@@ -70,7 +72,7 @@ func (t *putTransaction) Put(from plugin.Client, batch *abi.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.processor.HasTenants() {
-		t.puts, t.events = append(t.puts, put{from, batch}), t.events+batch.Len()
+		t.puts, t.owned, t.events = append(t.puts, put{from, batch}), append(t.owned, batch), t.events+batch.Len()
 		return nil
 	}
 	size := batch.Len()
@@ -81,7 +83,7 @@ func (t *putTransaction) Put(from plugin.Client, batch *abi.Batch) error {
 	if errors.As(err, new(processor.Stuck)) && t.fatal == nil {
 		return &abi.Error{Status: abi.Throttled, Message: err.Error()}
 	} else if err == nil {
-		t.results, t.events = append(t.results, result), t.events+size
+		t.results, t.owned, t.events = append(t.results, result), append(t.owned, batch), t.events+size
 	}
 	return err
 }
@@ -153,14 +155,17 @@ func (t *putTransaction) processPuts() (retryAt time.Time, err error) {
 		for size := 0; n < len(t.puts) && (n == 0 || size+len(t.puts[n].batch.Data) <= abi.BatchBytes && !s.processor.HasTenants()); n++ {
 			parts, size = append(parts, t.puts[n].batch), size+len(t.puts[n].batch.Data)
 		}
-		result, err := t.process(put{t.puts[0].from, events.Join(parts)})
+		joined := events.Join(parts)
+		result, err := t.process(put{t.puts[0].from, joined})
 		if err == nil {
 			err = t.offerRefusable(result)
 		}
 		if err != nil {
 			return s.retryAt, err
 		}
-		t.results, t.puts = append(t.results, result), t.puts[n:]
+		if t.results, t.puts = append(t.results, result), t.puts[n:]; n > 1 {
+			t.owned = append(t.owned, joined)
+		}
 	}
 	return time.Time{}, nil
 }
@@ -247,6 +252,7 @@ func (t *putTransaction) complete() error {
 		result.Count()
 		t.observe(result)
 	}
+	t.release()
 	t.countSize(t.events, t.source.batchSize)
 	t.countCommit()
 	return t.cursor.committed(t.changes, t.events == 0)
@@ -265,4 +271,15 @@ func (t *putTransaction) settle(committed bool) {
 func (t *putTransaction) Rollback() {
 	t.pending.rollback()
 	t.settle(false)
+	t.release()
+}
+
+func (t *putTransaction) release() {
+	for _, result := range t.results {
+		result.Release()
+	}
+	for _, batch := range t.owned {
+		spare.Put(batch)
+	}
+	t.puts, t.results, t.owned = nil, nil, nil
 }

@@ -148,15 +148,15 @@ func (t *takeTransaction) Commit() (err error) {
 	if errors.Is(err, abi.Full) || errors.Is(err, abi.Stopping) {
 		return err
 	}
+	watched := t.watched()
 	if err == nil {
 		err = t.sink.channel.status(t.tx.Commit(t.deadline))
 		t.countChannelError(err)
 	}
-	taken := t.taken
 	if t.Rollback(); err != nil {
 		return err
 	}
-	t.observe(taken)
+	t.observe(watched)
 	t.flow.Out, t.flow.BytesOut = t.flow.Out+t.flow.In, t.flow.BytesOut+t.flow.BytesIn
 	t.account.Stats.Add(t.flow)
 	t.sink.delivered(t.events)

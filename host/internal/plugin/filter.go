@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 // filtering is the state of one call of an interceptor.
 type filtering struct {
 	events   int
-	into     *abi.Batch
 	emitted  *abi.Batch
 	rejected map[int]string
 }
 
 // Intercept returns a compact batch whose origins index the input, and the reason for each event that was rejected.
-// It may reuse the memory of into.
-func (in *Instance) Intercept(input, into *abi.Batch) (output *abi.Batch, rejected map[int]string, err error) {
-	f := &filtering{events: input.Len(), into: into}
+// The output shares its memory with nothing, so it can go to spare.Put.
+func (in *Instance) Intercept(input *abi.Batch) (output *abi.Batch, rejected map[int]string, err error) {
+	f := &filtering{events: input.Len()}
 	in.filter = f
 	_, err = in.call(abi.ExportProcess, in.offerBatch(input))
 	in.filter = nil
@@ -34,7 +34,9 @@ func (in *Instance) Intercept(input, into *abi.Batch) (output *abi.Batch, reject
 			_, gone := f.rejected[int(e.Origin)]
 			return gone
 		})
-		f.emitted = abi.Compact(f.emitted)
+		all := f.emitted
+		f.emitted = abi.CompactInto(spare.Get(len(all.Data)), all)
+		spare.Put(all)
 	}
 	return f.emitted, f.rejected, nil
 }
@@ -70,7 +72,8 @@ func (in *Instance) emit(args arguments) (int, error) {
 	if f == nil || f.emitted != nil {
 		return 0, Violation("emit is for an interceptor to call, once for each batch")
 	}
-	if _, err := in.viewBatch(args, 0); err != nil {
+	size, err := in.viewBatch(args, 0)
+	if err != nil {
 		in.sandbox.Abort(fmt.Errorf("in emit, %w", err))
 	}
 	for i := range in.view.Events {
@@ -78,7 +81,7 @@ func (in *Instance) emit(args arguments) (int, error) {
 			return 0, Violation(fmt.Sprintf("an event's origin %d is out of range: the input has %d events", origin, f.events))
 		}
 	}
-	f.emitted = abi.CompactInto(f.into, &in.view)
+	f.emitted = abi.CompactInto(spare.Get(size), &in.view)
 	return 0, nil
 }
 

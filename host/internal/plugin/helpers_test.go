@@ -130,7 +130,7 @@ func (r *rig) start(t testing.TB) *Instance {
 func process(in *Instance) (err error) {
 	switch in.spec.Plugin.Kind {
 	case abi.Interceptor:
-		_, _, err = in.Intercept(batchOf("one", "two"), new(abi.Batch))
+		_, _, err = in.Intercept(batchOf("one", "two"))
 	case abi.Selector:
 		_, err = in.Select(nil, batchOf("one", "two"), 2)
 	default:

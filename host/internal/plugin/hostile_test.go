@@ -68,7 +68,7 @@ func TestNoSequenceOfCallsHarmsTheHost(t *testing.T) {
 				if in == nil { // with a transaction and a kernel, so that calls get past their handles
 					in = r.start(t)
 					if kind == abi.Interceptor {
-						in.filter = &filtering{events: 2, into: new(abi.Batch)}
+						in.filter = &filtering{events: 2}
 					} else if _, err := in.getTransaction(arguments{}); err != nil {
 						rt.Fatal(err)
 					}

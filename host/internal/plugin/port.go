@@ -21,9 +21,10 @@ type Port interface {
 // Transaction is a guest's transaction. Its errors reach the guest as the abi.Status that they wrap,
 // except for a Violation.
 type Transaction interface {
-	// Put owns the batch, which is compact.
+	// Put owns the batch, which is compact, and may give it to spare.Put.
 	Put(from Client, batch *abi.Batch) error
-	// Take returns nil when there is nothing. The batch holds no bytes but its events', and is valid until the next Take.
+	// Take returns nil when there is nothing. The batch holds no bytes but its events', and is valid until the next Take
+	// or the transaction's end.
 	Take(maxEvents int, wait time.Duration) (*abi.Batch, error)
 	Reject(event int, reason string) error
 	SetCursor(key string, value []byte) error

@@ -82,7 +82,7 @@ func TestSpecifiedPluginRuns(t *testing.T) {
 	input.AddHeader([]byte("k"), []byte("v"))
 	input.AddCommon([]byte("host"), []byte("h"))
 	input.Events[1].Origin = 77 // as an earlier plugin may leave it
-	output, _, err := in.Intercept(input, new(abi.Batch))
+	output, _, err := in.Intercept(input)
 	if err != nil {
 		t.Fatal(err)
 	}

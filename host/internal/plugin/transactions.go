@@ -12,6 +12,7 @@ import (
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/host/internal/resource"
+	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 type transaction struct {
@@ -62,7 +63,7 @@ func (in *Instance) put(args arguments) (int, error) {
 	if err != nil || in.view.Len() == 0 { // empty puts cost nothing against the limit, so none is kept
 		return 0, err
 	}
-	batch := abi.Compact(&in.view)
+	batch := abi.CompactInto(spare.Get(size), &in.view)
 	in.sandbox.Waiting(func() { err = tx.Put(from, batch) })
 	switch {
 	case err == nil:
@@ -110,6 +111,7 @@ func (in *Instance) commit(args arguments) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	in.offer(nil, nil) // a batch that was taken is about to be someone else's memory
 	in.sandbox.Waiting(func() { err = tx.Commit() })
 	if !errors.Is(err, abi.Full) && !errors.Is(err, abi.Throttled) && !errors.Is(err, abi.Stopping) {
 		delete(in.handles.transactions, args.int32(0))
@@ -132,6 +134,7 @@ func (in *Instance) rollback(args arguments) (int, error) {
 		return 0, refusal(abi.Invalid, "handle %d is not an open transaction", args.int32(0))
 	}
 	delete(in.handles.transactions, args.int32(0))
+	in.offer(nil, nil) // as in commit
 	in.sandbox.Waiting(tx.Rollback)
 	return 0, nil
 }

@@ -38,11 +38,7 @@ func weight(b *abi.Batch) int { return len(b.Data) + b.TableSize() }
 func (in *interception) keep(part *abi.Batch) { in.parts = append(in.parts, part) }
 
 func (in *interception) intercept(input *abi.Batch) error {
-	into := new(abi.Batch)
-	if in.handOver != nil && in.failures == 0 { // after a failure the output comes in parts
-		into = in.handOver
-	}
-	output, rejected, err := in.instance.Intercept(input, into)
+	output, rejected, err := in.instance.Intercept(input)
 	switch {
 	case err != nil:
 		return err

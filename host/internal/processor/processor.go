@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -34,12 +35,15 @@ type Processor struct {
 	batchSize int
 	maxBytes  int
 
-	own      chain
+	own      []*stretch
 	selector *stage
 	tenants  map[*tenant]*tenantChain
-	seen     []*stage // those that await Settle
 
-	routes []abi.Route
+	mu   sync.Mutex // for what lanes share
+	seen []*stage   // those that await Settle
+
+	routes  []abi.Route
+	indexes []int
 }
 
 // New starts the source's interceptors and selector. Tenants' interceptors start on demand.
@@ -58,9 +62,7 @@ func New(source *config.Source, account *plugin.Account, env *Env) (*Processor, 
 		if c == p.Selector {
 			p.selector = s
 		} else {
-			if p.own = append(p.own, s); len(p.own) < len(p.Interceptors) {
-				s.handOver = new(abi.Batch)
-			}
+			p.addOwn(s)
 		}
 		if err := s.start(); err != nil {
 			p.Close()
@@ -78,19 +80,29 @@ type Stuck string
 
 func (s Stuck) Error() string { return string(s) }
 
-// Process owns batch, which is compact. An error is Stuck, or wraps abi.Throttled or abi.TooLarge; call Settle(false) after it.
+// Process takes a compact batch, which must stay as it is until the result is released.
+// An error is Stuck, or wraps abi.Throttled or abi.TooLarge; call Settle(false) after it.
 func (p *Processor) Process(ctx context.Context, from plugin.Client, batch *abi.Batch) (_ *Result, err error) {
 	r := newResult(ctx, p.channels)
 	r.count(p.account.Stats, stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
+	parts := make([]*abi.Batch, 1)
 	if p.HasTenants() {
-		batch, err = p.runTenants(r, from, batch)
+		parts[0], err = p.runTenants(r, from, batch)
 	} else {
-		batch, err = p.own.run(r, batch)
+		parts, err = p.runOwn(r, batch)
 	}
-	if err == nil && batch.Len() > 0 {
-		err = p.route(r, batch)
+	for _, part := range parts {
+		if err == nil && part.Len() > 0 {
+			err = p.route(r, part)
+		}
 	}
 	return r, err
+}
+
+func (p *Processor) noteSeen(s *stage) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.seen = append(p.seen, s)
 }
 
 // Settle tells the interceptors whether what they have seen since the last Settle was committed.
@@ -104,31 +116,13 @@ func (p *Processor) Settle(committed bool) {
 
 // Close stops every instance.
 func (p *Processor) Close() {
-	p.own.close()
+	for _, s := range p.own {
+		s.close()
+	}
 	if p.selector != nil {
 		p.selector.close()
 	}
 	for t := range p.tenants {
 		p.evict(t)
-	}
-}
-
-type chain []*stage
-
-func (c chain) run(r *Result, batch *abi.Batch) (_ *abi.Batch, err error) {
-	for _, s := range c {
-		if batch.Len() == 0 {
-			return &abi.Batch{}, nil
-		}
-		if batch, err = s.intercept(r, batch); err != nil {
-			return nil, err
-		}
-	}
-	return batch, nil
-}
-
-func (c chain) close() {
-	for _, s := range c {
-		s.close()
 	}
 }

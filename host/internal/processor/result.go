@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/host/internal/events"
 	"github.com/flumewasm/flumewasm/host/internal/stats"
+	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 // Result is where some events must go. Nothing is counted before Count.
@@ -19,6 +21,7 @@ type Result struct {
 	ctx       context.Context
 	refusable bool // the events are one tenant's, and their sender can be told to wait
 	flows     map[*stats.Component]*stats.Flow
+	owned     []*abi.Batch
 }
 
 // Passed is events of a source or tenant that have been through every interceptor.
@@ -50,6 +53,36 @@ const (
 func newResult(ctx context.Context, channels int) *Result {
 	return &Result{ctx: ctx, flows: map[*stats.Component]*stats.Flow{},
 		Required: make([][]*abi.Batch, channels), Optional: make([][]*abi.Batch, channels)}
+}
+
+func (r *Result) own(b *abi.Batch) *abi.Batch {
+	r.owned = append(r.owned, b)
+	return b
+}
+
+// Release recycles the memory of the result's batches, which must not be used again.
+func (r *Result) Release() {
+	for _, b := range r.owned {
+		spare.Put(b)
+	}
+	r.owned = nil
+}
+
+// absorb adds what a lane has found.
+func (r *Result) absorb(lane *Result) {
+	r.Letters, r.owned = append(r.Letters, lane.Letters...), append(r.owned, lane.owned...)
+	for component, flow := range lane.flows {
+		r.count(component, *flow)
+	}
+}
+
+// pick is events.Pick, into memory that r owns.
+func (r *Result) pick(b *abi.Batch, indexes []int) *abi.Batch {
+	picked := events.Pick(b, indexes)
+	if picked != b {
+		r.own(picked)
+	}
+	return picked
 }
 
 func (r *Result) count(component *stats.Component, flow stats.Flow) {

@@ -36,18 +36,17 @@ func (p *Processor) distribute(r *Result, batch *abi.Batch) {
 	if p.env.OnRoute != nil {
 		p.env.OnRoute(batch, p.routes)
 	}
-	var indexes []int
 	where := func(holds func(abi.Route) bool) *abi.Batch {
-		indexes = indexes[:0]
+		p.indexes = p.indexes[:0]
 		for i, route := range p.routes {
 			if holds(route) {
-				indexes = append(indexes, i)
+				p.indexes = append(p.indexes, i)
 			}
 		}
-		if len(indexes) == 0 {
+		if len(p.indexes) == 0 {
 			return nil
 		}
-		return events.Pick(batch, indexes)
+		return r.pick(batch, p.indexes)
 	}
 	var used abi.Route
 	for _, route := range p.routes {

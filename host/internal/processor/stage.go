@@ -21,7 +21,6 @@ type stage struct {
 	tenant    *tenant            // nil for the source's own
 	owners    []*stats.Component // its own counts, then its tenant's and its source's
 	protected []string
-	handOver  *abi.Batch // is reused for output that only the next interceptor sees; nil for none
 
 	instance     *plugin.Instance
 	died         bool
@@ -64,7 +63,8 @@ func (s *stage) start() error {
 // attempt makes one call, on a fresh instance if the last one died.
 func (s *stage) attempt(batch *abi.Batch, call func(*abi.Batch) error) error {
 	if !s.awaitsSettle {
-		s.awaitsSettle, s.processor.seen = true, append(s.processor.seen, s)
+		s.awaitsSettle = true
+		s.processor.noteSeen(s)
 	}
 	for {
 		err := s.start()

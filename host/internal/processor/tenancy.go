@@ -42,15 +42,17 @@ func (p *Processor) runTenants(r *Result, from plugin.Client, batch *abi.Batch) 
 		value := []byte(name)
 		batch = events.Replace(batch, []string{p.TenantHeader}, func(int, string) ([]byte, bool) { return value, name != "" })
 	}
-	if batch, err = p.own.run(r, batch); err != nil {
+	intercepted, err := p.runOwn(r, batch)
+	if err != nil {
 		return nil, err
 	}
+	batch = events.Join(intercepted)
 	shares := p.split(batch)
 	r.refusable = len(shares) == 1 && (assigned || from.Connected)
 	var parts []*abi.Batch
 	total := 0
 	for _, share := range shares {
-		part, err := p.runTenant(r, share.tenant, events.Pick(batch, share.indexes))
+		part, err := p.runTenant(r, share.tenant, r.pick(batch, share.indexes))
 		if err != nil {
 			return nil, err
 		}
@@ -189,8 +191,11 @@ func (p *Processor) chainOf(t *tenant) chain {
 	return c.chain
 }
 
-// Sweep drops the instances of tenants that were replaced, or have had no event for idle.
+// Sweep drops the instances of tenants that were replaced, and those of tenants and lanes that have had no event for idle.
 func (p *Processor) Sweep(idle time.Duration) {
+	for _, s := range p.own {
+		s.sweep(idle)
+	}
 	for t, c := range p.tenants {
 		if time.Since(c.used) > idle || p.env.Tenants.get(t.Name) != t {
 			p.evict(t)
@@ -200,6 +205,8 @@ func (p *Processor) Sweep(idle time.Duration) {
 
 // evictSome frees memory by dropping the least used tenants' instances, and reports whether there were any.
 func (p *Processor) evictSome(except *tenant) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	others := slices.DeleteFunc(slices.Collect(maps.Keys(p.tenants)), func(t *tenant) bool { return t == except })
 	slices.SortFunc(others, func(a, b *tenant) int { return p.tenants[a].used.Compare(p.tenants[b].used) })
 	for _, t := range others[:(len(others)+3)/4] {

@@ -15,6 +15,7 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/sandbox"
 	"github.com/flumewasm/flumewasm/host/internal/scaffold"
 	"github.com/flumewasm/flumewasm/host/internal/stats"
+	"github.com/flumewasm/flumewasm/internal/spare"
 	"github.com/flumewasm/flumewasm/internal/testtool/toolchain"
 	"github.com/flumewasm/flumewasm/sdk"
 )
@@ -36,12 +37,12 @@ func BenchmarkInterceptor(b *testing.B) {
 					input.Events = append(input.Events, abi.Event{Body: input.Store(body), Origin: uint32(i)})
 				}
 				b.Run(read.name, func(b *testing.B) {
-					spent := new(abi.Batch) // whose memory is reused, as in the agent
 					for b.Loop() {
-						output, _, err := instance.Intercept(input, spent)
+						output, _, err := instance.Intercept(input)
 						if err != nil || output.Len() != events || int(output.Own(events - 1)[0].Value.Length) != read.bytes {
 							b.Fatal("the headers were not set:", err)
 						}
+						spare.Put(output) // as the agent does
 					}
 					b.ReportMetric(float64(b.Elapsed())/float64(b.N*events), "ns/event")
 				})

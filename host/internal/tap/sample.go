@@ -24,22 +24,40 @@ type Event struct {
 
 // Sample is some events of one batch.
 type Sample struct {
-	batch   *abi.Batch
-	size    int
+	events  []Event
+	weight  int64 // in bytes
 	skipped int64 // before the batch
 }
 
-func (s Sample) weight() int64 { return int64(len(s.batch.Data) + s.batch.TableSize()) }
+// newSample copies events that are evenly spread over the batch, and end with its last.
+func newSample(b *abi.Batch, size int) (s Sample) {
+	next := 0
+	for n := range size {
+		i := (n+1)*b.Len()/size - 1
+		e := show(b, i)
+		e.Skipped, next = int64(i-next), i+1
+		s.events, s.weight = append(s.events, e), s.weight+e.weight()
+	}
+	return s
+}
 
-// Events yields events that are evenly spread over the batch, and end with its last.
+func (e Event) weight() int64 {
+	const bookkeeping = 64
+	size := bookkeeping + len(e.Body)
+	for key, value := range e.Headers {
+		size += bookkeeping + len(key) + len(value)
+	}
+	return int64(size)
+}
+
+// Events yields the sample's events.
 func (s Sample) Events() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		next, skipped := 0, s.skipped
-		for n := range s.size {
-			i := (n+1)*s.batch.Len()/s.size - 1
-			e := show(s.batch, i)
-			e.Skipped = skipped + int64(i-next)
-			if next, skipped = i+1, 0; !yield(e) {
+		for i, e := range s.events {
+			if i == 0 {
+				e.Skipped += s.skipped
+			}
+			if !yield(e) {
 				return
 			}
 		}

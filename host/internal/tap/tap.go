@@ -1,7 +1,7 @@
 // Package tap lets an operator watch a sample of the events that pass a component.
 //
-// The flow never waits for a watcher and copies nothing for it: it queues a pointer to a batch, which nobody changes
-// once it is committed. What a watcher has no allowance or room for is counted and left out.
+// The flow never waits for a watcher, and copies only the events that it will see.
+// What a watcher has no allowance or room for is counted and left out.
 package tap
 
 import (
@@ -19,7 +19,7 @@ const (
 	MaxTaps = 16
 	MaxRate = 1000 // events a second
 
-	maxPinned = 8 << 20 // bytes of batches that one watcher may keep alive
+	maxPinned = 8 << 20 // bytes of events that wait for one watcher
 )
 
 // errBusy refuses one tap too many.
@@ -75,7 +75,7 @@ func (h *Hub) Watched(component string) bool {
 	return slices.ContainsFunc(h.open(), func(t *Tap) bool { return t.component == component })
 }
 
-// Offer shows committed events to a component's watchers. It never blocks, and the batches must never change.
+// Offer shows committed events to a component's watchers. It never blocks, and does not keep the batches.
 func (h *Hub) Offer(component string, batches ...*abi.Batch) {
 	for _, t := range h.open() {
 		if t.component == component {
@@ -87,18 +87,18 @@ func (h *Hub) Offer(component string, batches ...*abi.Batch) {
 }
 
 func (t *Tap) offer(batch *abi.Batch) {
-	s := Sample{batch: batch}
+	var s Sample
 	if t.pinned.Load() < maxPinned {
-		s.size = t.allowance.TakeUpTo(batch.Len())
+		s = newSample(batch, t.allowance.TakeUpTo(batch.Len()))
 	}
-	if s.size > 0 {
+	if len(s.events) > 0 {
 		s.skipped = t.skipped.Swap(0)
-		t.pinned.Add(s.weight())
+		t.pinned.Add(s.weight)
 		select {
 		case t.samples <- s:
 			return
 		default:
-			t.pinned.Add(-s.weight())
+			t.pinned.Add(-s.weight)
 		}
 	}
 	t.skipped.Add(s.skipped + int64(batch.Len()))
@@ -108,7 +108,7 @@ func (t *Tap) offer(batch *abi.Batch) {
 func (t *Tap) Next(done <-chan struct{}) (Sample, bool) {
 	select {
 	case s := <-t.samples:
-		t.pinned.Add(-s.weight())
+		t.pinned.Add(-s.weight)
 		return s, true
 	case <-done:
 		return Sample{}, false

@@ -75,8 +75,8 @@ func TestAWatcherThatNeverReadsHoldsLittle(t *testing.T) {
 	for range 10 * MaxRate {
 		hub.Offer("source.a", &large)
 	}
-	if held := len(queued(tap)); held != maxPinned>>20 || tap.pinned.Load() != 0 {
-		t.Fatalf("it held %d MiB, and %d bytes are still counted", held, tap.pinned.Load())
+	if held := len(queued(tap)) * MaxText; held > maxPinned || held < maxPinned*9/10 || tap.pinned.Load() != 0 {
+		t.Fatalf("it held %d bytes, and %d bytes are still counted", held, tap.pinned.Load())
 	}
 }
 

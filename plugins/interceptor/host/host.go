@@ -20,6 +20,8 @@ type interceptor struct {
 	value []byte
 }
 
+func (*interceptor) Stateless() {}
+
 func (h *interceptor) Configure() error {
 	self := sdk.Self()
 	h.value = []byte(self.Hostname)

@@ -31,6 +31,8 @@ type interceptor struct {
 
 const errorHeader = "json_error"
 
+func (*interceptor) Stateless() {}
+
 func (j *interceptor) Configure() (err error) {
 	paths, option := slices.Clone(j.Fields), "fields"
 	for _, path := range j.Fields {

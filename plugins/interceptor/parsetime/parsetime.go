@@ -35,6 +35,8 @@ type interceptor struct {
 
 const errorHeader = "time_error"
 
+func (*interceptor) Stateless() {}
+
 func (p *interceptor) Configure() (err error) {
 	mistakes := []error{stamp.CheckName("header_name", p.HeaderName)}
 	if len(p.Formats) == 0 {

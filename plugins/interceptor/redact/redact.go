@@ -42,6 +42,8 @@ type find struct {
 	span
 }
 
+func (*interceptor) Stateless() {}
+
 func (r *interceptor) Configure() error {
 	if len(r.Detect)+len(r.Patterns) == 0 {
 		return sdk.OptionError("detect", errors.New("nothing would be hidden: name a detector, or set patterns"))

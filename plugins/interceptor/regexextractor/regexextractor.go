@@ -27,6 +27,8 @@ type target struct {
 	header string
 }
 
+func (*interceptor) Stateless() {}
+
 func (x *interceptor) Configure() (err error) {
 	if x.regex, err = input.Regex("regex", x.Regex, x.Header); err != nil {
 		return err

@@ -18,6 +18,8 @@ type interceptor struct {
 	regex *sdk.Regex
 }
 
+func (*interceptor) Stateless() {}
+
 func (f *interceptor) Configure() (err error) {
 	f.regex, err = input.Regex("regex", f.Regex, f.Header)
 	return err

@@ -31,6 +31,8 @@ type verdict struct {
 // maxVerdicts bounds what is remembered between batches, as names may come from the input.
 const maxVerdicts = 4096
 
+func (*interceptor) Stateless() {}
+
 func (r *interceptor) Configure() (err error) {
 	if r.WithName != nil {
 		r.FromList = append(r.FromList, *r.WithName)

@@ -19,6 +19,8 @@ type interceptor struct {
 	body        []byte
 }
 
+func (*interceptor) Stateless() {}
+
 func (s *interceptor) Configure() (err error) {
 	if s.regex, err = input.Regex("search_pattern", s.SearchPattern, ""); err != nil {
 		return err

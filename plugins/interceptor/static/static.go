@@ -28,6 +28,8 @@ type header struct {
 	value []byte
 }
 
+func (*interceptor) Stateless() {}
+
 func (s *interceptor) Configure() error {
 	for _, key := range slices.Sorted(maps.Keys(s.Headers)) {
 		if err := stamp.CheckName("headers", key); err != nil {

@@ -74,7 +74,7 @@ func (s *sink) deliver(tx *sdk.Transaction) error {
 func (s *sink) fill(tx *sdk.Transaction) (taken int, err error) {
 	for size := 0; err == nil; err = tx.Take(&s.batch, s.limit-taken, 0) {
 		taken, size = taken+s.batch.Len(), size+s.batch.Size()
-		if err := s.writeBatch(); err != nil || taken >= s.limit || size >= transactionBytes {
+		if err := s.writeBatch(); err != nil || !s.Sync || taken >= s.limit || size >= transactionBytes {
 			return taken, err
 		}
 	}
