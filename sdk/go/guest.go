@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"reflect"
+	"runtime"
 	"slices"
 	"time"
 
@@ -84,6 +85,8 @@ func (g *guest) Settle(committed int32) int32 {
 }
 
 func (g *guest) Process(inputSize int32) int32 {
+	// With one thread, a collection only ends if it is given turns. Until then, each write of a pointer is slow.
+	runtime.Gosched()
 	switch p := g.plugin.(type) {
 	case Source:
 		return finishStep(p.Poll())
