@@ -11,8 +11,8 @@ type Plugin struct {
 	Name    string   `json:"name"`
 	Help    string   `json:"help,omitempty"`
 	Options []Option `json:"options,omitempty"`
-	// Stateless is an interceptor's promise that what it makes of an event depends on no other event,
-	// so that the agent may share a batch out among several instances.
+	// Stateless is an interceptor's or a selector's promise that what it makes of an event depends on no
+	// other event, so that the agent may share a batch out among several instances.
 	Stateless bool `json:"stateless,omitempty"`
 }
 

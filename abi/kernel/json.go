@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/flumewasm/flumewasm/abi"
+	"github.com/flumewasm/flumewasm/abi/kernel/internal/meter"
 )
 
 const (
@@ -175,7 +176,7 @@ func (w *jsonWalk) object(at, depth int, node *fieldNode) int {
 		return at + 1
 	}
 	for more := true; more; {
-		at, more = w.separator(w.member(at, depth, node), '}')
+		at, more = w.separator(w.member(w.plainMembers(at, node), depth, node), '}')
 	}
 	return at
 }
@@ -207,6 +208,55 @@ func (w *jsonWalk) separator(at int, closing byte) (next int, more bool) {
 	return w.fail(jsonUnexpected, at), false
 }
 
+// plainMembers reads members as far as they look like "key":"text", or "key":123, and are followed by a comma and a
+// quote. Most do, and this takes half the time. It leaves all else, and every mistake, to member.
+func (w *jsonWalk) plainMembers(at int, node *fieldNode) int {
+	text := w.text[:min(len(w.text), at+meter.Stride)]
+	if w.all && node != nil || w.peek(at) != '"' {
+		return at
+	}
+	start := at
+	for {
+		keyEnd := plainEnd(text, at+1)
+		if keyEnd+3 >= len(text) || text[keyEnd] != '"' || text[keyEnd+1] != ':' {
+			break
+		}
+		v, next := jsonValue{start: int32(keyEnd + 2), kind: jsonNumber}, keyEnd+3
+		if first := text[keyEnd+2]; first == '"' {
+			if next = plainEnd(text, next); next == len(text) || text[next] != '"' {
+				break
+			}
+			v, next = jsonValue{start: v.start + 1, end: int32(next), kind: jsonString}, next+1
+		} else if first-'1' < 9 {
+			for next < len(text) && text[next]-'0' <= 9 {
+				next++
+			}
+			v.end = int32(next)
+		} else {
+			break
+		}
+		if next+1 >= len(text) || text[next] != ',' || text[next+1] != '"' {
+			break
+		}
+		if node != nil {
+			w.meter.Spend(len(node.children))
+			w.set(node.find(text[at+1:keyEnd]), v)
+		}
+		at = next + 1
+	}
+	w.meter.Spend(at - start)
+	return at
+}
+
+func (w *jsonWalk) set(node *fieldNode, v jsonValue) {
+	if node != nil {
+		for _, field := range node.fields {
+			w.values[field] = v
+		}
+		w.meter.Spend(len(node.fields))
+	}
+}
+
 func (w *jsonWalk) member(at, depth int, node *fieldNode) int {
 	if w.peek(at) != '"' {
 		return w.fail(jsonUnexpected, at)
@@ -229,12 +279,7 @@ func (w *jsonWalk) member(at, depth int, node *fieldNode) int {
 		node = node.find(name)
 	}
 	v, next := w.value(w.space(at+1), depth, node)
-	if node != nil {
-		for _, field := range node.fields {
-			w.values[field] = v
-		}
-		w.meter.Spend(len(node.fields))
-	}
+	w.set(node, v)
 	if w.all && depth == 1 && len(w.values) <= w.room {
 		w.values = append(w.values, key, v)
 	}

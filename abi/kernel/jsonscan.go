@@ -137,17 +137,23 @@ func (s *jsonScanner) number(at int) int {
 	return at
 }
 
+// plainEnd returns the place of the first quote, backslash or control character from at on, or some place less than
+// eight bytes before the end.
+func plainEnd(text []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		w := binary.LittleEndian.Uint64(text[at:])
+		if special := ((w ^ ones*2 - ones*0x21) | (w ^ ones*'\\' - ones)) &^ w & highs; special != 0 { // the 2 swaps quote and space
+			return at + bits.TrailingZeros64(special)>>3
+		}
+	}
+	return at
+}
+
 // quoted starts after the opening quote.
 func (s *jsonScanner) quoted(at int) (next int, escaped bool) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for text := s.text; ; {
-		for last := min(len(text)-8, at+meter.Stride); at <= last; at += 8 {
-			w := binary.LittleEndian.Uint64(text[at:])
-			if special := ((w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) &^ w & highs; special != 0 {
-				at += bits.TrailingZeros64(special) / 8
-				break
-			}
-		}
+		at = plainEnd(text[:min(len(text), at+meter.Stride)], at)
 		switch b := s.peek(at); {
 		case b == '"':
 			return at + 1, escaped

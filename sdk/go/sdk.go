@@ -75,7 +75,7 @@ type Stopper interface{ Stop() error }
 // were committed; if not, they will come again.
 type Settler interface{ Settle(committed bool) }
 
-// Stateless is an interceptor that makes the same of an event whatever other events it has seen.
+// Stateless is an interceptor or selector that makes the same of an event whatever other events it has seen.
 // The agent may then share a batch out among several instances. Stateless is never called.
 type Stateless interface{ Stateless() }
 

@@ -1,19 +1,17 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/flumewasm/flumewasm/abi"
-	"github.com/flumewasm/flumewasm/channel"
 	"github.com/flumewasm/flumewasm/host/internal/events"
 	"github.com/flumewasm/flumewasm/host/internal/plugin"
 	"github.com/flumewasm/flumewasm/host/internal/processor"
-	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 // putTransaction is a source's transaction. Its puts go through the processor once; its commit then works
@@ -58,32 +56,42 @@ func (t *putTransaction) SetCursor(key string, value []byte) error {
 	return nil
 }
 
-func (t *putTransaction) Put(from plugin.Client, batch *abi.Batch) error {
-	s := t.source
-	switch total := t.events + batch.Len(); {
+func (t *putTransaction) PieceBytes() int {
+	t.source.mu.Lock()
+	defer t.source.mu.Unlock()
+	return t.source.processor.PieceBytes()
+}
+
+func (t *putTransaction) Put(from plugin.Client, pieces []*abi.Batch) error {
+	s, count := t.source, 0
+	for _, piece := range pieces {
+		count += piece.Len()
+	}
+	switch total := t.events + count; {
 	case t.staged:
 		return errCommitBegun
 	case total > s.batchSize:
 		return &abi.Error{Status: abi.TooLarge, Message: fmt.Sprintf("%d events in one transaction, and the batch size is %d", total, s.batchSize)}
-	case batch.Len() == 0:
-		return nil
 	}
-	t.countAttempt(batch.Len(), t.events == 0)
+	t.countAttempt(count, t.events == 0)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.processor.HasTenants() {
-		t.puts, t.owned, t.events = append(t.puts, put{from, batch}), append(t.owned, batch), t.events+batch.Len()
+		for _, piece := range pieces {
+			t.puts = append(t.puts, put{from, piece})
+		}
+		t.owned, t.events = append(t.owned, pieces...), t.events+count
 		return nil
 	}
-	size := batch.Len()
-	result, err := t.process(put{from, batch})
+	batch := events.Join(pieces)
+	result, err := t.process(from, batch)
 	if err == nil {
 		err = t.offerRefusable(result)
 	}
 	if errors.As(err, new(processor.Stuck)) && t.fatal == nil {
 		return &abi.Error{Status: abi.Throttled, Message: err.Error()}
 	} else if err == nil {
-		t.results, t.owned, t.events = append(t.results, result), append(t.owned, batch), t.events+size
+		t.results, t.owned, t.events = append(t.results, result), append(t.owned, batch), t.events+count
 	}
 	return err
 }
@@ -113,7 +121,7 @@ func (t *putTransaction) offerRefusable(result *processor.Result) error {
 }
 
 // process needs the source's lock.
-func (t *putTransaction) process(p put) (*processor.Result, error) {
+func (t *putTransaction) process(from plugin.Client, pieces ...*abi.Batch) (*processor.Result, error) {
 	s := t.source
 	if time.Now().Before(s.retryAt) {
 		return nil, s.cause
@@ -122,7 +130,7 @@ func (t *putTransaction) process(p put) (*processor.Result, error) {
 		s.forget()
 	}
 	s.unsettled = t
-	result, err := s.processor.Process(t.deadline, p.from, p.batch)
+	result, err := s.processor.Process(t.deadline, from, pieces...)
 	if err == nil {
 		s.retry.reset()
 		return result, nil
@@ -145,141 +153,40 @@ func (s *Source) forget() {
 	s.unsettled = nil
 }
 
-// processPuts joins small puts first, so that many requests cost the interceptors one call.
 func (t *putTransaction) processPuts() (retryAt time.Time, err error) {
 	s := t.source
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(t.puts) > 0 {
-		n, parts := 0, []*abi.Batch(nil)
-		for size := 0; n < len(t.puts) && (n == 0 || size+len(t.puts[n].batch.Data) <= abi.BatchBytes && !s.processor.HasTenants()); n++ {
-			parts, size = append(parts, t.puts[n].batch), size+len(t.puts[n].batch.Data)
+		n, pieces := 1, []*abi.Batch{t.puts[0].batch} // if a reload has brought tenants since the puts
+		var joined []*abi.Batch
+		if !s.processor.HasTenants() {
+			n = len(t.puts)
+			pieces, joined = t.pieces()
 		}
-		joined := events.Join(parts)
-		result, err := t.process(put{t.puts[0].from, joined})
+		result, err := t.process(t.puts[0].from, pieces...)
 		if err == nil {
 			err = t.offerRefusable(result)
 		}
 		if err != nil {
 			return s.retryAt, err
 		}
-		if t.results, t.puts = append(t.results, result), t.puts[n:]; n > 1 {
-			t.owned = append(t.owned, joined)
-		}
+		t.results, t.owned, t.puts = append(t.results, result), append(t.owned, joined...), t.puts[n:]
 	}
 	return time.Time{}, nil
 }
 
-func (t *putTransaction) Commit() (err error) {
-	if !t.staged {
-		err = t.prepare()
-	}
-	if err == nil {
-		err = t.commit(&t.pending)
-	}
-	if err == nil {
-		return t.complete()
-	}
-	if !errors.Is(err, abi.Full) && !errors.Is(err, abi.Stopping) && !errors.Is(err, abi.Throttled) {
-		t.Rollback()
-	}
-	return err
-}
-
-func (t *putTransaction) prepare() error {
-	retryAt, err := t.processPuts()
-	if errors.As(err, new(processor.Stuck)) && t.fatal == nil {
-		// As with a full channel the commit stays open. The wait is short, so that a reload can mend the cause.
-		select {
-		case <-time.After(min(time.Until(retryAt), time.Second)):
-		case <-t.context().Done():
+// pieces joins small puts, so that many requests cost the interceptors one call. joined is those that are new batches.
+func (t *putTransaction) pieces() (pieces, joined []*abi.Batch) {
+	room := cmp.Or(t.source.processor.PieceBytes(), abi.BatchBytes)
+	for puts := t.puts; len(puts) > 0; {
+		var parts []*abi.Batch
+		for size := 0; len(puts) > 0 && (parts == nil || size+len(puts[0].batch.Data) <= room); puts = puts[1:] {
+			parts, size = append(parts, puts[0].batch), size+len(puts[0].batch.Data)
 		}
-		return t.heldBack(err)
-	} else if err != nil {
-		return err
-	}
-	t.staged = true
-	return t.stage()
-}
-
-// stage orders the channels: dead letters first, and last the one that holds the cursor.
-func (t *putTransaction) stage() error {
-	for _, result := range t.results {
-		for _, letters := range result.Letters {
-			if letters.WhenFull == processor.Wait {
-				if err := t.pending.addSplit(t.env.Channel(letters.Channel), letters.Batch); err != nil {
-					return err
-				}
-			}
+		if pieces = append(pieces, events.Join(parts)); len(parts) > 1 {
+			joined = append(joined, pieces[len(pieces)-1])
 		}
 	}
-	var last []*abi.Batch
-	for i, c := range t.source.channels {
-		var batches []*abi.Batch
-		for _, result := range t.results {
-			batches = append(batches, result.Required[i]...)
-		}
-		if c == t.cursor.channel {
-			last = batches
-		} else if len(batches) > 0 {
-			if err := t.stageEvents(c, batches); err != nil {
-				return err
-			}
-		}
-	}
-	var tx channel.Transaction
-	if t.cursor.channel != nil && len(last)+len(t.changes) > 0 {
-		if err := t.stageEvents(t.cursor.channel, last); err != nil {
-			return err
-		}
-		tx = t.pending[len(t.pending)-1].tx
-	}
-	return t.cursor.stage(tx, t.changes)
-}
-
-func (t *putTransaction) stageEvents(c *Channel, batches []*abi.Batch) error {
-	err := t.pending.add(c, batches...)
-	if errors.Is(err, abi.TooLarge) && slices.ContainsFunc(t.results, func(r *processor.Result) bool { return r.Inflated }) {
-		return t.pending.addSplit(c, events.Join(batches))
-	}
-	return err
-}
-
-func (t *putTransaction) complete() error {
-	t.offerOptional()
-	t.settle(true)
-	for _, result := range t.results {
-		result.Count()
-		t.observe(result)
-	}
-	t.release()
-	t.countSize(t.events, t.source.batchSize)
-	t.countCommit()
-	return t.cursor.committed(t.changes, t.events == 0)
-}
-
-func (t *putTransaction) settle(committed bool) {
-	s := t.source
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.unsettled == t {
-		s.processor.Settle(committed)
-		s.unsettled = nil
-	}
-}
-
-func (t *putTransaction) Rollback() {
-	t.pending.rollback()
-	t.settle(false)
-	t.release()
-}
-
-func (t *putTransaction) release() {
-	for _, result := range t.results {
-		result.Release()
-	}
-	for _, batch := range t.owned {
-		spare.Put(batch)
-	}
-	t.puts, t.results, t.owned = nil, nil, nil
+	return pieces, joined
 }

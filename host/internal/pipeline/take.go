@@ -36,7 +36,9 @@ type takeTransaction struct {
 	flow    stats.Flow
 }
 
-func (t *takeTransaction) Put(plugin.Client, *abi.Batch) error {
+func (t *takeTransaction) PieceBytes() int { return 0 }
+
+func (t *takeTransaction) Put(plugin.Client, []*abi.Batch) error {
 	return plugin.Violation("a transaction is all puts or all takes, and a sink's is all takes")
 }
 

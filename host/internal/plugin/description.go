@@ -78,8 +78,8 @@ func checkPlugin(p abi.Plugin) error {
 	if !slices.Contains(kinds, p.Kind) {
 		return fmt.Errorf("the kind %.80q is none of %q", p.Kind, kinds)
 	}
-	if p.Stateless && p.Kind != abi.Interceptor {
-		return errors.New("only an interceptor can be stateless")
+	if p.Stateless && p.Kind != abi.Interceptor && p.Kind != abi.Selector {
+		return errors.New("only an interceptor or a selector can be stateless")
 	}
 	if err := checkTexts(p.Help); err != nil {
 		return err

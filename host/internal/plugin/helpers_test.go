@@ -161,10 +161,15 @@ func (r *rig) Deadline() context.Context { return context.Background() }
 
 type fakeTransaction struct{ *rig }
 
-func (t fakeTransaction) Put(_ Client, b *abi.Batch) error { t.puts = append(t.puts, b); return nil }
-func (t fakeTransaction) Reject(int, string) error         { return nil }
-func (t fakeTransaction) SetCursor(string, []byte) error   { return nil }
-func (t fakeTransaction) Rollback()                        { t.open-- }
+func (fakeTransaction) PieceBytes() int { return 0 }
+
+func (t fakeTransaction) Put(_ Client, pieces []*abi.Batch) error {
+	t.puts = append(t.puts, pieces...)
+	return nil
+}
+func (t fakeTransaction) Reject(int, string) error       { return nil }
+func (t fakeTransaction) SetCursor(string, []byte) error { return nil }
+func (t fakeTransaction) Rollback()                      { t.open-- }
 
 func (t fakeTransaction) Take(int, time.Duration) (*abi.Batch, error) { return batchOf("taken"), nil }
 

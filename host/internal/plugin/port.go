@@ -21,8 +21,10 @@ type Port interface {
 // Transaction is a guest's transaction. Its errors reach the guest as the abi.Status that they wrap,
 // except for a Violation.
 type Transaction interface {
-	// Put owns the batch, which is compact, and may give it to spare.Put.
-	Put(from Client, batch *abi.Batch) error
+	// PieceBytes returns the size of the pieces that a large put is best cut into, or 0 to have it whole.
+	PieceBytes() int
+	// Put owns the pieces, which are compact, and may give them to spare.Put.
+	Put(from Client, pieces []*abi.Batch) error
 	// Take returns nil when there is nothing. The batch holds no bytes but its events', and is valid until the next Take
 	// or the transaction's end.
 	Take(maxEvents int, wait time.Duration) (*abi.Batch, error)

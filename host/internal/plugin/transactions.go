@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -63,8 +64,8 @@ func (in *Instance) put(args arguments) (int, error) {
 	if err != nil || in.view.Len() == 0 { // empty puts cost nothing against the limit, so none is kept
 		return 0, err
 	}
-	batch := abi.CompactInto(spare.Get(size), &in.view)
-	in.sandbox.Waiting(func() { err = tx.Put(from, batch) })
+	pieces := cut(&in.view, size, cmp.Or(tx.PieceBytes(), size))
+	in.sandbox.Waiting(func() { err = tx.Put(from, pieces) })
 	switch {
 	case err == nil:
 		tx.putBytes += size
@@ -72,6 +73,16 @@ func (in *Instance) put(args arguments) (int, error) {
 		in.renew()
 	}
 	return 0, err
+}
+
+// cut copies the events of a view, which add up to size, into pieces of about pieceBytes at most.
+func cut(view *abi.Batch, size, pieceBytes int) []*abi.Batch {
+	n := min((size+pieceBytes-1)/pieceBytes, view.Len())
+	pieces := make([]*abi.Batch, n)
+	for i := range pieces {
+		pieces[i] = abi.CompactInto(spare.Get(size/n), view.Slice(i*view.Len()/n, (i+1)*view.Len()/n))
+	}
+	return pieces
 }
 
 func (in *Instance) client(handle int32) (from Client, err error) {

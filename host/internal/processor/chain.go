@@ -5,15 +5,21 @@ import (
 	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
-// A chain is interceptors that follow one another.
+// A chain is interceptors that follow one another, and perhaps a selector.
 type chain []*stage
 
-// run returns the input itself, or a batch that r owns.
+// run returns the input itself, or a batch that r owns. Nothing is left after a selector.
 func (c chain) run(r *Result, input *abi.Batch) (*abi.Batch, error) {
 	batch := input
 	for _, s := range c {
 		if batch.Len() == 0 {
 			return &abi.Batch{}, nil
+		}
+		if s.Plugin.Kind == abi.Selector {
+			if batch != input {
+				r.own(batch)
+			}
+			return &abi.Batch{}, s.route(r, batch)
 		}
 		output, err := s.intercept(r, batch)
 		if err != nil {

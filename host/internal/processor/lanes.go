@@ -3,24 +3,26 @@ package processor
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/flumewasm/flumewasm/abi"
-	"github.com/flumewasm/flumewasm/internal/spare"
 )
 
 const (
-	maxLanes  = 4
-	laneBytes = 128 << 10 // the least that is worth a lane of its own
+	maxLanes = 4
+	// pieceBytes is the size of the pieces that lanes take in turn. Smaller ones would reach the sinks as small takes.
+	pieceBytes = abi.BatchBytes * 3 / 8
 	// laneRest is how long a stretch keeps to one lane after another could not start, or a batch could not go on.
 	laneRest = time.Minute
 )
 
-// A stretch is neighbours among a source's own interceptors that are all stateless, or all not. A stateless one shares
-// a large batch out among lanes: copies of itself, each with instances of its own.
+// A stretch is neighbours among a source's own plugins that are all stateless, or all not. A stateless one shares
+// pieces out among lanes: copies of itself, each with instances of its own.
 type stretch struct {
 	lanes       []chain // the first is always there
 	stateless   bool
@@ -36,54 +38,55 @@ func (p *Processor) addOwn(s *stage) {
 	*first = append(*first, s)
 }
 
-// runOwn returns what the source's interceptors make of a batch, in order.
-func (p *Processor) runOwn(r *Result, batch *abi.Batch) (parts []*abi.Batch, err error) {
-	parts = []*abi.Batch{batch}
+// PieceBytes returns the size of the pieces that let a put use several cores, or 0 if it cannot.
+func (p *Processor) PieceBytes() int {
+	if p.HasTenants() || runtime.GOMAXPROCS(0) == 1 || !slices.ContainsFunc(p.own, func(s *stretch) bool { return s.stateless }) {
+		return 0
+	}
+	return pieceBytes
+}
+
+// runOwn replaces each piece with what the source's own plugins make of it.
+func (p *Processor) runOwn(r *Result, pieces []*abi.Batch) error {
 	for _, s := range p.own {
-		inputs := parts
-		parts = nil
-		for _, input := range inputs {
-			if parts, err = s.run(r, parts, input); err != nil {
-				return nil, err
+		if err := s.run(r, pieces); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stretch) run(r *Result, pieces []*abi.Batch) error {
+	lanes := s.lanesFor(len(pieces))
+	results, errs := make([]*Result, len(pieces)), make([]error, len(pieces))
+	var taken atomic.Int64
+	work := func(lane chain) {
+		for i := taken.Add(1) - 1; i < int64(len(pieces)); i = taken.Add(1) - 1 {
+			results[i] = newResult(r.ctx, len(r.Required))
+			if pieces[i], errs[i] = lane.run(results[i], pieces[i]); errs[i] != nil {
+				taken.Store(int64(len(pieces)))
 			}
 		}
 	}
-	return parts, nil
-}
-
-// run appends its outputs to parts.
-func (s *stretch) run(r *Result, parts []*abi.Batch, input *abi.Batch) ([]*abi.Batch, error) {
-	lanes := s.lanesFor(input)
-	if len(lanes) == 1 {
-		output, err := lanes[0].run(r, input)
-		return append(parts, output), err
-	}
-	results, outputs, errs := make([]*Result, len(lanes)), make([]*abi.Batch, len(lanes)), make([]error, len(lanes))
-	runLane := func(i int) {
-		results[i] = newResult(r.ctx, 0)
-		slice := input.Slice(i*input.Len()/len(lanes), (i+1)*input.Len()/len(lanes))
-		share := results[i].own(abi.CompactInto(spare.Get(len(input.Data)/len(lanes)), slice))
-		outputs[i], errs[i] = lanes[i].run(results[i], share)
-	}
 	var others sync.WaitGroup
-	for i := 1; i < len(lanes); i++ {
-		others.Go(func() { runLane(i) })
+	for _, lane := range lanes[1:] {
+		others.Go(func() { work(lane) })
 	}
-	runLane(0)
+	work(lanes[0])
 	others.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		s.narrowUntil = time.Now().Add(laneRest) // else a lane that works could clear the problem that another reports
+		return err
+	}
 	for _, result := range results {
 		r.absorb(result)
 	}
-	err := cmp.Or(errs...)
-	if err != nil { // else a lane that works would keep clearing the problem that another reports
-		s.narrowUntil = time.Now().Add(laneRest)
-	}
-	return append(parts, outputs...), err
+	return nil
 }
 
 // lanesFor starts more lanes as they are needed. One that cannot start, for want of memory say, is done without.
-func (s *stretch) lanesFor(input *abi.Batch) []chain {
-	wanted := min(weight(input)/laneBytes, input.Len(), runtime.GOMAXPROCS(0), maxLanes)
+func (s *stretch) lanesFor(pieces int) []chain {
+	wanted := min(pieces, runtime.GOMAXPROCS(0), maxLanes)
 	if !s.stateless || wanted < 2 || time.Now().Before(s.narrowUntil) {
 		return s.lanes[:1]
 	}
@@ -93,7 +96,7 @@ func (s *stretch) lanesFor(input *abi.Batch) []chain {
 			lane = append(lane, first.processor.newStage(first.Component, first.Account, nil, first.protected))
 		}
 		if err := lane.start(); err != nil {
-			lane[0].Log(zap.WarnLevel, "cannot start another instance, so the interceptor uses fewer cores", zap.Error(err))
+			lane[0].Log(zap.WarnLevel, "cannot start another instance, so the plugin uses fewer cores", zap.Error(err))
 			lane.close()
 			s.narrowUntil = time.Now().Add(laneRest)
 			return s.lanes

@@ -23,6 +23,7 @@ type Env struct {
 	Stats   *stats.Registry
 	Tenants *Tenants
 	// OnRoute, if set, sees the events that leave the selector, before any commit. It must not keep routes.
+	// It is called from several goroutines if Process is given several pieces.
 	OnRoute func(batch *abi.Batch, routes []abi.Route)
 }
 
@@ -35,15 +36,12 @@ type Processor struct {
 	batchSize int
 	maxBytes  int
 
-	own      []*stretch
-	selector *stage
-	tenants  map[*tenant]*tenantChain
+	own          []*stretch
+	afterTenants chain // the selector, which without tenants is the last of own
+	tenants      map[*tenant]*tenantChain
 
 	mu   sync.Mutex // for what lanes share
 	seen []*stage   // those that await Settle
-
-	routes  []abi.Route
-	indexes []int
 }
 
 // New starts the source's interceptors and selector. Tenants' interceptors start on demand.
@@ -59,8 +57,8 @@ func New(source *config.Source, account *plugin.Account, env *Env) (*Processor, 
 	for _, c := range p.Components() {
 		account := plugin.NewAccount(c.Logger(env.Logger), env.Stats.Component(c.Identity), plugin.NewAllowance(c.Limits))
 		s := p.newStage(c, account, nil, protected)
-		if c == p.Selector {
-			p.selector = s
+		if c == p.Selector && p.HasTenants() {
+			p.afterTenants = chain{s}
 		} else {
 			p.addOwn(s)
 		}
@@ -80,20 +78,21 @@ type Stuck string
 
 func (s Stuck) Error() string { return string(s) }
 
-// Process takes a compact batch, which must stay as it is until the result is released.
-// An error is Stuck, or wraps abi.Throttled or abi.TooLarge; call Settle(false) after it.
-func (p *Processor) Process(ctx context.Context, from plugin.Client, batch *abi.Batch) (_ *Result, err error) {
+// Process takes compact batches, or only one where there are tenants. They must stay as they are until the result is
+// released. An error is Stuck, or wraps abi.Throttled or abi.TooLarge; call Settle(false) after it.
+func (p *Processor) Process(ctx context.Context, from plugin.Client, pieces ...*abi.Batch) (_ *Result, err error) {
 	r := newResult(ctx, p.channels)
-	r.count(p.account.Stats, stats.Flow{In: int64(batch.Len()), BytesIn: events.BodyBytes(batch)})
-	parts := make([]*abi.Batch, 1)
-	if p.HasTenants() {
-		parts[0], err = p.runTenants(r, from, batch)
-	} else {
-		parts, err = p.runOwn(r, batch)
+	for _, piece := range pieces {
+		r.count(p.account.Stats, stats.Flow{In: int64(piece.Len()), BytesIn: events.BodyBytes(piece)})
 	}
-	for _, part := range parts {
-		if err == nil && part.Len() > 0 {
-			err = p.route(r, part)
+	if pieces = slices.Clone(pieces); p.HasTenants() {
+		pieces[0], err = p.runTenants(r, from, pieces[0])
+	} else {
+		err = p.runOwn(r, pieces)
+	}
+	for _, piece := range pieces {
+		if err == nil && piece.Len() > 0 { // there is no selector
+			p.replicate(r, piece)
 		}
 	}
 	return r, err
@@ -119,9 +118,7 @@ func (p *Processor) Close() {
 	for _, s := range p.own {
 		s.close()
 	}
-	if p.selector != nil {
-		p.selector.close()
-	}
+	p.afterTenants.close()
 	for t := range p.tenants {
 		p.evict(t)
 	}

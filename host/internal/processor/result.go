@@ -70,7 +70,10 @@ func (r *Result) Release() {
 
 // absorb adds what a lane has found.
 func (r *Result) absorb(lane *Result) {
-	r.Letters, r.owned = append(r.Letters, lane.Letters...), append(r.owned, lane.owned...)
+	r.Letters, r.Passed, r.owned = append(r.Letters, lane.Letters...), append(r.Passed, lane.Passed...), append(r.owned, lane.owned...)
+	for i := range r.Required {
+		r.Required[i], r.Optional[i] = append(r.Required[i], lane.Required[i]...), append(r.Optional[i], lane.Optional[i]...)
+	}
 	for component, flow := range lane.flows {
 		r.count(component, *flow)
 	}

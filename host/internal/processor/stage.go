@@ -26,6 +26,9 @@ type stage struct {
 	died         bool
 	awaitsSettle bool
 	streak       int // of events that it has failed on
+
+	routes  []abi.Route // of a selector
+	indexes []int
 }
 
 func (p *Processor) newStage(c *config.Component, account *plugin.Account, t *tenant, protected []string) *stage {

@@ -27,7 +27,7 @@ type share struct {
 	indexes []int
 }
 
-func (p *Processor) runTenants(r *Result, from plugin.Client, batch *abi.Batch) (_ *abi.Batch, err error) {
+func (p *Processor) runTenants(r *Result, from plugin.Client, batch *abi.Batch) (*abi.Batch, error) {
 	name, assigned := p.Tenant, p.Tenant != "" || p.TenantFromClient
 	if p.TenantFromClient {
 		name = from.Name
@@ -42,11 +42,11 @@ func (p *Processor) runTenants(r *Result, from plugin.Client, batch *abi.Batch) 
 		value := []byte(name)
 		batch = events.Replace(batch, []string{p.TenantHeader}, func(int, string) ([]byte, bool) { return value, name != "" })
 	}
-	intercepted, err := p.runOwn(r, batch)
-	if err != nil {
+	whole := []*abi.Batch{batch}
+	if err := p.runOwn(r, whole); err != nil {
 		return nil, err
 	}
-	batch = events.Join(intercepted)
+	batch = whole[0]
 	shares := p.split(batch)
 	r.refusable = len(shares) == 1 && (assigned || from.Connected)
 	var parts []*abi.Batch
@@ -60,7 +60,7 @@ func (p *Processor) runTenants(r *Result, from plugin.Client, batch *abi.Batch) 
 			return nil, &abi.Error{Status: abi.TooLarge, Message: fmt.Sprintf("the tenants made more than the source's output limit of %d bytes of one put", p.maxBytes)}
 		}
 	}
-	return events.Join(parts), nil
+	return p.afterTenants.run(r, events.Join(parts))
 }
 
 // split keeps each tenant's events in order.

@@ -21,6 +21,8 @@ type selector struct {
 	fallback sdk.Route
 }
 
+func (*selector) Stateless() {}
+
 func (s *selector) Configure() error {
 	if s.Header == "" {
 		return sdk.OptionError("header", errors.New("a header needs a name"))

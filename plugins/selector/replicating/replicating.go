@@ -13,6 +13,8 @@ type selector struct {
 	route sdk.Route
 }
 
+func (*selector) Stateless() {}
+
 func (s *selector) Configure() error {
 	for _, channel := range s.Optional {
 		s.route.Optional |= channel
