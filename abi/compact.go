@@ -122,17 +122,26 @@ func sameKeys(a, b []Header) bool {
 }
 
 func (c *compactor) repeatKeys(from []byte, headers, previous []Header) {
-	data, rows := c.out.Data, c.out.Headers
-	for _, j := range c.kept {
-		last := &rows[len(rows)-len(c.kept)]
-		stored := last.Value
-		if value := headers[j].Value; value != previous[j].Value {
-			stored = Span{uint32(len(data)), value.Length}
-			data = append(data, from[value.Offset:value.Offset+value.Length]...)
+	const short = 16
+	data, n := c.out.Data, len(c.out.Headers)
+	c.out.Headers = slices.Grow(c.out.Headers, len(c.kept))[:n+len(c.kept)]
+	last, rows := c.out.Headers[n-len(c.kept):n], c.out.Headers[n:]
+	for i, j := range c.kept {
+		row, value := &rows[i], headers[j].Value
+		if *row = last[i]; value == previous[j].Value {
+			continue
 		}
-		rows = append(rows, Header{last.Key, stored})
+		end, start := len(data), int(value.Offset)
+		row.Value.Offset, row.Value.Length = uint32(end), value.Length
+		if value.Length <= short && start+short <= len(from) && end+short <= cap(data) {
+			// One move, not a call. What it copies beyond the value is overwritten next, or lies beyond Data.
+			*(*[short]byte)(data[end : end+short]) = [short]byte(from[start:])
+			data = data[:end+int(value.Length)]
+		} else {
+			data = append(data, from[start:start+int(value.Length)]...)
+		}
 	}
-	c.out.Data, c.out.Headers = data, rows
+	c.out.Data = data
 }
 
 func (c *compactor) store(part *Batch, h Header) Header {

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,18 +20,26 @@ const (
 type fieldNode struct {
 	name     string
 	children []*fieldNode
-	fields   []int // the indexes of those that end here
+	fields   []int  // the indexes of those that end here
+	initials uint64 // a bit for the first byte of each child's name, modulo 64
 }
 
 func (n *fieldNode) insert(path string, field int) {
 	for name := range strings.SplitSeq(path, ".") {
 		i := slices.IndexFunc(n.children, func(child *fieldNode) bool { return child.name == name })
-		if i < 0 {
+		if n.initials |= initial(name); i < 0 {
 			i, n.children = len(n.children), append(n.children, &fieldNode{name: name})
 		}
 		n = n.children[i]
 	}
 	n.fields = append(n.fields, field)
+}
+
+func initial(name string) uint64 {
+	if name == "" {
+		return math.MaxUint64
+	}
+	return 1 << (name[0] % 64)
 }
 
 // find takes several steps for a key with dots, so that a.b is found in {"a.b":1} as in {"a":{"b":1}}.
@@ -125,9 +135,7 @@ func (w *jsonWalk) appendValues(c *call, bodyOffset, dataLength int) bool {
 			w.texts = appendUnescaped(w.meter, w.texts, w.text[v.start:v.end])
 			offset, length = dataLength+before, len(w.texts)-before
 		}
-		c.appendWord(int(v.kind))
-		c.appendWord(offset)
-		c.appendWord(length)
+		c.out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(c.out, uint64(v.kind)|uint64(offset)<<32), uint32(length))
 		if !c.fits(len(w.texts)) || !c.Spend(jsonRowSize) {
 			return false
 		}
@@ -209,7 +217,7 @@ func (w *jsonWalk) separator(at int, closing byte) (next int, more bool) {
 }
 
 // plainMembers reads members as far as they look like "key":"text", or "key":123, and are followed by a comma and a
-// quote. Most do, and this takes half the time. It leaves all else, and every mistake, to member.
+// quote. Most do, and this is quicker. It leaves all else, and every mistake, to member.
 func (w *jsonWalk) plainMembers(at int, node *fieldNode) int {
 	text := w.text[:min(len(w.text), at+meter.Stride)]
 	if w.all && node != nil || w.peek(at) != '"' {
@@ -238,7 +246,7 @@ func (w *jsonWalk) plainMembers(at int, node *fieldNode) int {
 		if next+1 >= len(text) || text[next] != ',' || text[next+1] != '"' {
 			break
 		}
-		if node != nil {
+		if node != nil && node.initials>>(text[at+1]%64)&1 != 0 {
 			w.meter.Spend(len(node.children))
 			w.set(node.find(text[at+1:keyEnd]), v)
 		}

@@ -26,6 +26,7 @@ type renderer struct {
 	now            int64 // milliseconds, one reading for the whole batch
 
 	order headerOrder
+	plain plainTemplate // nil unless the format is that simple
 }
 
 func prepareRender(pairs abi.Pairs) (Kernel, abi.Pairs, error) {
@@ -68,6 +69,7 @@ func prepareRender(pairs abi.Pairs) (Kernel, abi.Pairs, error) {
 	if r.escape == "path" {
 		limitPathValues(r.parts)
 	}
+	r.plain = r.asPlain()
 	return r, abi.Pairs(nil).AddBool("constant", constant), nil
 }
 
@@ -88,6 +90,9 @@ func (r *renderer) appendTexts(c *call, in *abi.Batch) bool {
 		return false
 	}
 	texts := len(c.out)
+	if r.plain != nil {
+		return r.plain.appendAll(c, in, ends)
+	}
 	for i := range in.Events {
 		if !r.appendEvent(c, in, i) {
 			return false

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"unsafe"
 
@@ -119,30 +120,37 @@ func (o *Objects) SetHeaders(b *Batch, names []string) (invalid int) {
 	for _, name := range names[:o.paths] {
 		keys = append(keys, b.storeKey(name))
 	}
-	headers := b.raw.Headers
+	rowsNeeded := len(events) * len(keys)
+	for i := range b.raw.Events {
+		rowsNeeded += int(b.raw.Events[i].HeaderCount)
+	}
+	n := len(b.raw.Headers)
+	headers := slices.Grow(b.raw.Headers, rowsNeeded)[:n+rowsNeeded]
 	for i := range events {
-		if events[i][0] != 0 {
+		row := &events[i]
+		if row[0] != 0 {
 			invalid++
 			continue
 		}
-		e, first := &b.raw.Events[i], uint32(len(headers))
+		e, first := &b.raw.Events[i], n
 		if e.HeaderCount > 0 {
-			headers = append(headers, headers[e.FirstHeader:][:e.HeaderCount]...)
+			n += copy(headers[n:], headers[e.FirstHeader:][:e.HeaderCount])
 		}
-		for path, key := range keys {
-			v := &values[int(events[i][2])-len(keys)+path]
-			if v[0]&^uint32(JSONNull) == 0 {
-				continue
+		found := values[int(row[2])-len(keys):][:len(keys)]
+		for path := range keys {
+			v, h := &found[path], &headers[n]
+			offset := v[1]
+			if offset >= size {
+				offset += texts
 			}
-			value := abi.Span{Offset: v[1], Length: v[2]}
-			if value.Offset >= size {
-				value.Offset += texts
+			h.Key.Offset, h.Key.Length, h.Value.Offset, h.Value.Length = keys[path].Offset, keys[path].Length, offset, v[2]
+			if v[0]&^uint32(JSONNull) != 0 {
+				n++
 			}
-			headers = append(headers, abi.Header{Key: key, Value: value})
 		}
-		e.FirstHeader, e.HeaderCount = first, uint32(len(headers))-first
+		e.FirstHeader, e.HeaderCount = uint32(first), uint32(n-first)
 	}
-	b.raw.Headers = headers
+	b.raw.Headers = headers[:n]
 	return invalid
 }
 
