@@ -11,10 +11,10 @@ import (
 // mayImport gives, for each top folder, the others of ours, or single packages, that its code may import. Tests may import more.
 var mayImport = map[string][]string{
 	"abi":     {},
-	"channel": {"abi", "internal/kafkaclient"},
+	"channel": {"abi", "internal/kafkaclient", "internal/spare"},
 	"sdk":     {"abi"},
 	"plugins": {"sdk"},
-	"host":    {"abi", "channel", "internal/kafkaclient"},
+	"host":    {"abi", "channel", "internal/kafkaclient", "internal/spare"},
 }
 
 func TestLayersImportOnlyThoseBelow(t *testing.T) {

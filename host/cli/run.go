@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -17,9 +16,6 @@ import (
 	"github.com/flumewasm/flumewasm/host/internal/agent"
 	"github.com/flumewasm/flumewasm/host/internal/config"
 )
-
-// gcPercent is low because the heap is mostly batches, which hold no pointers and cost the collector little.
-const gcPercent = 50
 
 func (a *app) runCommand() *cobra.Command {
 	var once, watch bool
@@ -41,7 +37,7 @@ SIGINT and SIGTERM stop it gracefully, and a second one cuts the draining short.
 func (a *app) run(args []string, once, watch bool) error {
 	began := time.Now()
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		paceCollector()
 	}
 	stop, hurry := stopSignals()
 	hangups := make(chan os.Signal, 1)

@@ -48,6 +48,7 @@ func Run(t *testing.T, subject Subject) {
 	}{
 		{"BodiesAndHeadersSurvive", bodiesAndHeadersSurvive, 0},
 		{"LargeEvent", largeEvent, SmallEvents},
+		{"MemoryIsNotShared", memoryIsNotShared, Unordered | Duplicates},
 		{"PutsAreInvisibleUntilCommit", putsAreInvisibleUntilCommit, 0},
 		{"TakesAreHidden", takesAreHidden, Duplicates},
 		{"RollbackReturnsToTheHead", rollbackReturnsToTheHead, 0},

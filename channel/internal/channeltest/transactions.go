@@ -66,6 +66,30 @@ func largeEvent(f *fixture) {
 	f.wantQueue("before", large, "after")
 }
 
+// The bodies are large enough for a channel to think their memory worth reusing.
+func memoryIsNotShared(f *fixture) {
+	f.open(roomy)
+	body := func(letter string) string { return strings.Repeat(letter, 20<<10) }
+	putAndSpoil := func(bodies ...string) {
+		tx, batch := f.begin(), Batch(bodies...)
+		f.must(tx.Put(batch))
+		clear(batch.Data)
+		clear(batch.Events)
+		f.must(tx.Commit(f.Context()))
+	}
+	putAndSpoil(body("a"), body("b"))
+	slow, quick := f.begin(), f.begin()
+	held := f.next(slow, channel.Limit{Events: 1})
+	f.take(quick, 1)
+	f.must(quick.Commit(f.Context()))
+	putAndSpoil(body("c"), body("d"))
+	if string(held.Body(0)) != body("a") {
+		f.Fatalf("before its transaction ended, a take became %.10q", held.Body(0))
+	}
+	f.must(slow.Commit(f.Context()))
+	f.wantQueue(body("c"), body("d"))
+}
+
 func putsAreInvisibleUntilCommit(f *fixture) {
 	f.open(roomy)
 	slow, abandoned := f.begin("slow 1"), f.begin("abandoned")

@@ -41,6 +41,26 @@ func (p *pass) joinData(checked list) list {
 	return out
 }
 
+// takeImage lays the data out as it will lie in memory, and removes it from the module. It returns nil for data that
+// is small, sparse, referred to by code, or not within the memory.
+func (p *pass) takeImage() []byte {
+	const smallest = 256 << 10
+	data := &p.sections[sectionData]
+	segments, end := fixedSegments(*data), int64(0)
+	for _, s := range segments {
+		end = max(end, s.offset+int64(len(s.content)))
+	}
+	if size := int64(len(data.items)); p.sections[sectionDataCount].present || size < smallest || end > min(4*size, p.InitialMemory) || end == 0 {
+		return nil
+	}
+	image := make([]byte, (end+pageSize-1)/pageSize*pageSize)
+	for _, s := range segments {
+		copy(image[s.offset:], s.content)
+	}
+	*data = list{}
+	return image
+}
+
 // fixedSegments returns nil unless every segment is active, at a plain offset.
 func fixedSegments(checked list) []segment {
 	r, segments := reader{data: checked.items}, slices.Grow([]segment(nil), int(checked.count))

@@ -26,7 +26,7 @@ const (
 
 // Fixed bounds, each well above what compilers produce for real plugins.
 const (
-	MaxModuleSize   = 64 << 20
+	maxModuleSize   = 64 << 20
 	MaxTableEntries = 1 << 18 // of all tables together, growth included
 
 	maxTypes         = 10_000
@@ -61,7 +61,8 @@ type Import struct {
 // Module is the result of the pass. It shares no memory with the input.
 type Module struct {
 	Wasm          []byte
-	Outline       []byte               // Wasm with no code: each function only traps
+	Outline       []byte               // Wasm with no code, as each function only traps, and with no data if there is an Image
+	Image         []byte               // what memory starts with, if that is worth sharing between instances
 	Imports       []Import             // without the tick
 	Exports       map[string]Signature // functions only, without StartExport
 	HasStart      bool
@@ -88,6 +89,7 @@ func Rewrite(wasm []byte) (module *Module, err error) {
 	p.addOurOwn()
 	result.Wasm = p.assemble()
 	p.emptyFunctions()
+	result.Image = p.takeImage()
 	result.Outline = p.assemble()
 	return &result, nil
 }
@@ -101,8 +103,8 @@ func checkHeader(wasm []byte) error {
 	switch {
 	case len(wasm) == 0:
 		return errors.New("the file is empty: build the module again")
-	case len(wasm) > MaxModuleSize:
-		return fmt.Errorf("the module has %d bytes, over the limit of %d MiB: build it without debug information", len(wasm), MaxModuleSize>>20)
+	case len(wasm) > maxModuleSize:
+		return fmt.Errorf("the module has %d bytes, over the limit of %d MiB: build it without debug information", len(wasm), maxModuleSize>>20)
 	case bytes.HasPrefix(wasm, []byte(header)):
 		return nil
 	case bytes.HasPrefix([]byte(header), wasm):

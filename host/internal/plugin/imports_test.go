@@ -160,6 +160,16 @@ func TestPutsKeepOnlyTheirEvents(t *testing.T) {
 	}
 }
 
+func TestATakeCannotBeFetchedAfterItsTransaction(t *testing.T) {
+	take, size := "$take (local.get $h) (i32.const 1) (i32.const 0)", batchOf("taken").TableSize()+len("taken")
+	for _, end := range []string{"$commit", "$rollback"} {
+		code := begin + want(size, take) + want(0, end+" (local.get $h)") + want(0, "$fetch"+nothing)
+		if err := process(newRig(t, (&guest{kind: abi.Sink, process: code}).assemble(t)).start(t)); err != nil {
+			t.Errorf("after %s: %v", end, err)
+		}
+	}
+}
+
 func TestAFullCommitStaysOpen(t *testing.T) {
 	commit := "$commit (local.get $h)"
 	r := newRig(t, (&guest{kind: abi.Source, process: begin + times(2, want(abi.Full, commit)) + "unreachable"}).assemble(t))

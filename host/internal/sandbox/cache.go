@@ -219,7 +219,7 @@ func (c *cache) prune() {
 }
 
 func entrySize(entry string) (size int64) {
-	for _, file := range append(codeFiles(entry), outlineName) {
+	for _, file := range append(codeFiles(entry), outlineName, imageName) {
 		if info, err := os.Stat(filepath.Join(entry, file)); err == nil {
 			size += info.Size()
 		}

@@ -17,6 +17,7 @@ type code struct {
 	runtime  wazero.Runtime
 	cache    wazero.CompilationCache
 	compiled wazero.CompiledModule
+	image    image // empty if the module holds its data itself
 }
 
 // newCode makes machine code, or loads it from cacheDir.
@@ -58,6 +59,9 @@ func (c *code) close() {
 	}
 	if c.runtime != nil {
 		c.runtime.Close(context.Background())
+	}
+	if c.image.file != nil {
+		c.image.file.Close()
 	}
 	if c.cache != nil {
 		c.cache.Close(context.Background())

@@ -33,7 +33,7 @@ func (e *Engine) startBuild(sum [sha256.Size]byte, wasm []byte) *program {
 	go func() {
 		defer close(p.ready)
 		if p.err = e.build(ctx, p, wasm); p.err == nil {
-			p.info.Wasm, p.info.Outline = nil, nil
+			p.info.Wasm, p.info.Outline, p.info.Image = nil, nil, nil
 		}
 	}()
 	return p

@@ -12,11 +12,9 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"go.uber.org/zap"
 
+	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/host/internal/meter"
 )
-
-// HostModule is the module name under which guests import Config.Imports.
-const HostModule = "flumewasm"
 
 // Config describes an Engine.
 type Config struct {
@@ -63,7 +61,7 @@ func NewEngine(config Config) (*Engine, error) {
 		host[function.Name] = function
 	}
 	e := &Engine{
-		imports:   map[string]map[string]Import{HostModule: host, wasiModule: wasiImports()},
+		imports:   map[string]map[string]Import{abi.ImportModule: host, wasiModule: wasiImports()},
 		compilers: make(chan struct{}, 2),
 		programs:  map[[sha256.Size]byte]*program{},
 		instances: map[*Instance]struct{}{},

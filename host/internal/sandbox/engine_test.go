@@ -184,6 +184,26 @@ func TestCacheIsUsedAndRepaired(t *testing.T) {
 	}
 }
 
+func TestInstancesShareAnImageButNotTheirWrites(t *testing.T) {
+	t.Parallel()
+	dir := privateDir(t)
+	wasm := wat(t, `(memory 8) (data (i32.const 70000) "`+strings.Repeat("*", 300_000)+`")
+		(func (export "run") (result i32)
+			(i32.add (i32.load8_u (i32.const 369999)) (i32.load (i32.const 370000)))
+			(i32.store (i32.const 369999) (i32.const -1)))`)
+	runCached(t, dir, wasm)
+	if images, _ := filepath.Glob(filepath.Join(dir, "*", imageName)); len(images) != 1 {
+		t.Fatalf("the cache has the images %q", images)
+	}
+	module := compile(t, newEngine(t, Config{CacheDir: dir}), wasm)
+	must(t, os.RemoveAll(dir))
+	for range 2 {
+		if in := instantiate(t, module, Options{}); call(t, in, "run") != '*' || call(t, in, "run") == '*' {
+			t.Fatal("an instance does not start with the module's data, or cannot change it")
+		}
+	}
+}
+
 func TestCodeForAnotherProcessorIsCompiledAgain(t *testing.T) {
 	t.Parallel()
 	dir, wasm := privateDir(t), wat(t, answer)

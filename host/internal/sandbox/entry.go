@@ -16,7 +16,16 @@ import (
 // wazero validates a module, and keeps a copy of its functions, even when it has their machine code. That was half of
 // a start. So an entry of the cache holds the module's outline, which has no functions to speak of, and the machine
 // code of the whole module, filed under the name at which wazero looks for the outline's.
-const outlineName = "outline"
+// A large module's data is in a file of its own, which instances map instead of each having a copy.
+const (
+	outlineName = "outline"
+	imageName   = "image"
+)
+
+type storedModule struct {
+	meter.Module
+	ImageSize int64
+}
 
 var errOtherMachine = errors.New("its machine code is for another processor or another version of the agent")
 
@@ -45,12 +54,18 @@ func fileUnderOutline(ctx context.Context, dir string, module meter.Module) erro
 			return err
 		}
 	}
+	if module.Image != nil {
+		if err := os.WriteFile(filepath.Join(dir, imageName), module.Image, 0o600); err != nil {
+			return err
+		}
+	}
 	file, err := os.OpenFile(filepath.Join(dir, outlineName), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	module.Wasm = nil
-	return errors.Join(gob.NewEncoder(file).Encode(module), file.Close(), os.RemoveAll(scratch))
+	stored := storedModule{module, int64(len(module.Image))}
+	stored.Wasm, stored.Image = nil, nil
+	return errors.Join(gob.NewEncoder(file).Encode(stored), file.Close(), os.RemoveAll(scratch))
 }
 
 func codeFiles(dir string) []string {
@@ -64,7 +79,7 @@ func loadEntry(dir string) (*meter.Module, *code, error) {
 		return nil, nil, err
 	}
 	defer file.Close()
-	module := new(meter.Module)
+	module := new(storedModule)
 	if err := gob.NewDecoder(file).Decode(module); err != nil {
 		return nil, nil, err
 	}
@@ -72,5 +87,12 @@ func loadEntry(dir string) (*meter.Module, *code, error) {
 	ended, end := context.WithCancelCause(context.Background())
 	end(errOtherMachine)
 	loaded, err := newCode(ended, wazero.NewRuntimeConfigCompiler(), module.Outline, dir)
-	return module, loaded, err
+	if err == nil && module.ImageSize > 0 {
+		loaded.image.size = module.ImageSize
+		if loaded.image.file, err = os.Open(filepath.Join(dir, imageName)); err != nil {
+			loaded.close()
+			return nil, nil, err
+		}
+	}
+	return &module.Module, loaded, err
 }

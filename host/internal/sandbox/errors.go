@@ -13,17 +13,17 @@ import (
 // Why a call failed. Test with errors.Is.
 var (
 	ErrTimeout     = errors.New("over the time limit")
-	ErrMemory      = errors.New("over the memory limit")
+	errMemory      = errors.New("over the memory limit")
 	ErrAgentMemory = errors.New("over the agent's memory limit for all guests")
-	ErrStack       = errors.New("stack overflow")
-	ErrTrap        = errors.New("the guest crashed")
-	ErrInterrupted = errors.New("the call was interrupted")
+	errStack       = errors.New("stack overflow")
+	errTrap        = errors.New("the guest crashed")
+	errInterrupted = errors.New("the call was interrupted")
 )
 
 var (
 	errStopped        = errors.New("the host ended the call")
-	errStackLimit     = fmt.Errorf("%w: the guest's calls nest deeper than the limit of %s allows", ErrStack, formatSize(maxStack))
-	errInstanceClosed = fmt.Errorf("%w: the instance is closed", ErrInterrupted)
+	errStackLimit     = fmt.Errorf("%w: the guest's calls nest deeper than the limit of %s allows", errStack, formatSize(maxStack))
+	errInstanceClosed = fmt.Errorf("%w: the instance is closed", errInterrupted)
 )
 
 func (in *Instance) timeoutError() error {
@@ -43,12 +43,12 @@ func (in *Instance) explain(failure error) error {
 	case message == "stack overflow" || trap == "stack overflow":
 		err = errStackLimit
 	case trapped:
-		err = fmt.Errorf("%w: %s", ErrTrap, trap)
+		err = fmt.Errorf("%w: %s", errTrap, trap)
 	default:
 		message = strings.TrimSuffix(message, " (recovered by wazero)")
 		return errors.New(strings.TrimSpace("a host function panicked: " + message + "\n" + hostTrace))
 	}
-	if refusal := in.memory.refusal; refusal != nil && errors.Is(err, ErrTrap) {
+	if refusal := in.memory.refusal; refusal != nil && errors.Is(err, errTrap) {
 		err = refusal
 	} else if refusal != nil && errors.Is(err, ErrTimeout) {
 		err = fmt.Errorf("%w, and then %w", refusal, err)

@@ -71,9 +71,9 @@ func TestGoGuest(t *testing.T) {
 		want    error
 		text    string
 	}{
-		{"explode", nil, time.Minute, ErrTrap, "it wrote: panic: the dial goes to eleven"},
-		{"hog", nil, time.Minute, ErrMemory, "64 MiB"},
-		{"recurse", []uint64{0}, time.Minute, ErrStack, "main.recurse"},
+		{"explode", nil, time.Minute, errTrap, "it wrote: panic: the dial goes to eleven"},
+		{"hog", nil, time.Minute, errMemory, "64 MiB"},
+		{"recurse", []uint64{0}, time.Minute, errStack, "main.recurse"},
 		{"spin", nil, 500 * time.Millisecond, ErrTimeout, "main.spin"},
 		{"sleep", []uint64{3600_000}, 500 * time.Millisecond, ErrTimeout, "500ms"},
 	} {

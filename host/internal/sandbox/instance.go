@@ -111,8 +111,11 @@ func (in *Instance) load() error {
 	if err := in.memory.open(&in.engine.memory, in.limits.Memory, in.program.info.InitialMemory); err != nil {
 		return err
 	}
-	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return &in.memory })
 	code := in.program.code
+	if err := in.memory.fill(code.image); err != nil {
+		return err
+	}
+	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return &in.memory })
 	module, err := code.runtime.InstantiateModule(experimental.WithMemoryAllocator(in.ctx, allocator),
 		code.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
 	if err == nil {
@@ -152,7 +155,7 @@ func (in *Instance) Call(export string, args ...uint64) (int32, error) {
 
 func (in *Instance) run(f *function) error {
 	if in.interrupted.Load() {
-		return ErrInterrupted
+		return errInterrupted
 	}
 	in.calls.Add(1)
 	in.memory.refusal = nil
@@ -233,7 +236,7 @@ func (in *Instance) Expired() bool {
 	switch {
 	case in.stopped != nil:
 	case in.interrupted.Load():
-		in.stopped = ErrInterrupted
+		in.stopped = errInterrupted
 	case !in.waiting && in.running != nil:
 		if in.clock.work(); in.clock.expired() {
 			in.stopped = in.timeoutError()
@@ -248,7 +251,7 @@ func (in *Instance) Abort(err error) {
 	panic(errStopped)
 }
 
-// Interrupt makes the running call, or else the next one, fail soon with ErrInterrupted. It is safe
+// Interrupt makes the running call, or else the next one, fail soon with errInterrupted. It is safe
 // from any goroutine.
 func (in *Instance) Interrupt() {
 	if !in.interrupted.Swap(true) {

@@ -82,7 +82,7 @@ func TestDeadlineIsFair(t *testing.T) {
 			if renewals++; in.Usage().Busy > 3*timeout && renewals > 100 {
 				in.Interrupt()
 			}
-		}, hostForever, ErrInterrupted},
+		}, hostForever, errInterrupted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -117,7 +117,7 @@ func TestSleepIsFreeAndCanBeInterrupted(t *testing.T) {
 	done := inBackground(in, "sleep", uint64(time.Hour))
 	eventually(t, "the call has begun", func() bool { return in.Usage().Calls == 2 })
 	in.Interrupt()
-	wantError(t, <-done, ErrInterrupted)
+	wantError(t, <-done, errInterrupted)
 }
 
 func TestSpinningGuestsShareTheirSlotAndLetTheCollectorRun(t *testing.T) {
@@ -141,7 +141,7 @@ func TestSpinningGuestsShareTheirSlotAndLetTheCollectorRun(t *testing.T) {
 	call(t, instantiate(t, m, options), "quick")
 	e.Close()
 	for _, done := range calls {
-		wantError(t, <-done, ErrInterrupted)
+		wantError(t, <-done, errInterrupted)
 	}
 	if len(e.slots.held) != 0 {
 		t.Error("a slot was not given back")
@@ -157,7 +157,7 @@ func TestQueueingIsNotCharged(t *testing.T) {
 	served, interrupted := inBackground(patient, "run"), inBackground(impatient, "run")
 	eventually(t, "both are queueing", func() bool { return e.slots.waiting.Load() == 2 })
 	impatient.Interrupt()
-	wantError(t, <-interrupted, ErrInterrupted)
+	wantError(t, <-interrupted, errInterrupted)
 	const queued = 300 * time.Millisecond
 	time.Sleep(queued)
 	<-e.slots.held
@@ -197,7 +197,7 @@ func TestHammerCloseAndInterrupt(t *testing.T) {
 					group.Go(in.Interrupt)
 					group.Go(in.Close)
 					in.Close()
-					wantError(t, <-done, ErrInterrupted)
+					wantError(t, <-done, errInterrupted)
 				}
 			})
 		}

@@ -41,19 +41,19 @@ func TestMisbehaviourIsStopped(t *testing.T) {
 		"fill loop":          {`(memory 256) (func (export "run") (loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 0x1000000)) (br 0)))`, ErrTimeout, ""},
 		"long sleep":         {sleeper + `(func (export "run") (call $sleep (i64.const -1)))`, ErrTimeout, ""},
 		"short sleeps":       {sleeper + `(func (export "run") (loop (call $sleep (i64.const 1000)) (br 0)))`, ErrTimeout, ""},
-		"growth loop":        {`(memory 1) (func (export "run") (loop (drop (memory.grow (i32.const 1000))) (br 0)))`, ErrMemory, "time limit"},
+		"growth loop":        {`(memory 1) (func (export "run") (loop (drop (memory.grow (i32.const 1000))) (br 0)))`, errMemory, "time limit"},
 		"table growth": {`(table 1 funcref) (func $f (export "run") (drop (ref.func $f))
-			(loop (br_if 0 (i32.ge_s (table.grow 0 (ref.func $f) (i32.const 50000)) (i32.const 0)))) unreachable)`, ErrTrap, "after table.grow failed"},
-		"recursion":          {`(func $again (export "run") (call $again))`, ErrStack, "(in again)"},
-		"indirect recursion": {`(table funcref (elem $f)) (func $f (export "run") (call_indirect (i32.const 0)))`, ErrStack, "8.0 MiB"},
-		"recursion in start": {`(func $f (call $f)) (start $f)`, ErrStack, ""},
-		"initial memory":     {`(memory 1000)`, ErrMemory, "32 MiB"},
-		"out of bounds":      {`(memory 1) (func (export "run") (drop (i32.load (i32.const 65533))))`, ErrTrap, "out of bounds"},
+			(loop (br_if 0 (i32.ge_s (table.grow 0 (ref.func $f) (i32.const 50000)) (i32.const 0)))) unreachable)`, errTrap, "after table.grow failed"},
+		"recursion":          {`(func $again (export "run") (call $again))`, errStack, "(in again)"},
+		"indirect recursion": {`(table funcref (elem $f)) (func $f (export "run") (call_indirect (i32.const 0)))`, errStack, "8.0 MiB"},
+		"recursion in start": {`(func $f (call $f)) (start $f)`, errStack, ""},
+		"initial memory":     {`(memory 1000)`, errMemory, "32 MiB"},
+		"out of bounds":      {`(memory 1) (func (export "run") (drop (i32.load (i32.const 65533))))`, errTrap, "out of bounds"},
 		"data out of bounds": {`(memory 1) (data (i32.const 65536) "x")`, nil, "out of bounds"},
 		"no such export":     {``, nil, `does not export the function "run"`},
 		"wrong parameters":   {`(func (export "run") (param i32))`, nil, "takes 1 parameters"},
 		"exit": {`(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
-			(func (export "run") (call $exit (i32.const 0)))`, ErrTrap, "exited with status 0"},
+			(func (export "run") (call $exit (i32.const 0)))`, errTrap, "exited with status 0"},
 		"random flood": {`(import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32))) (memory 512)
 			(func (export "run") (loop (drop (call $random (i32.const 0) (i32.const 0x2000000))) (br 0)))`, ErrTimeout, ""},
 		"one giant write": {importWrite + `(memory 512) (func (export "run") (local $at i32)
@@ -96,9 +96,9 @@ func TestGuestsCannotFillTheHostsHeap(t *testing.T) {
 		want   error
 		most   uint64
 	}{
-		"stack": {`(func $f (export "run") (call $f))`, ErrStack, 6 * maxStack},
+		"stack": {`(func $f (export "run") (call $f))`, errStack, 6 * maxStack},
 		"table": {`(table 1 funcref) (func (export "run")
-			(loop (br_if 0 (i32.ge_s (table.grow 0 (ref.null func) (i32.const 50000)) (i32.const 0)))) unreachable)`, ErrTrap, 16 << 20},
+			(loop (br_if 0 (i32.ge_s (table.grow 0 (ref.null func) (i32.const 50000)) (i32.const 0)))) unreachable)`, errTrap, 16 << 20},
 		"references": {`(table 1 funcref) (func $f (export "run") (loop (table.set 0 (i32.const 0) (ref.func $f)) (br 0)))`, ErrTimeout, 1 << 20},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,7 +137,7 @@ func TestMemoryLimits(t *testing.T) {
 		}
 	}
 	_, err := first.Call("trap")
-	wantError(t, err, ErrTrap) // and not the refusal that an earlier call survived
+	wantError(t, err, errTrap) // and not the refusal that an earlier call survived
 
 	_, err = second.Call("hog")
 	wantError(t, err, ErrAgentMemory, "960 KiB")
@@ -150,7 +150,7 @@ func TestMemoryLimits(t *testing.T) {
 		t.Error("got a view of a closed instance")
 	}
 	_, err = instantiate(t, m, options).Call("hog")
-	wantError(t, err, ErrMemory, "640 KiB")
+	wantError(t, err, errMemory, "640 KiB")
 }
 
 func TestMemoryStartsZeroed(t *testing.T) {
@@ -223,7 +223,7 @@ func TestLastWordsAreBoundedAndHarmless(t *testing.T) {
 	in, write := writer(t, new([]string))
 	write(stderr, "noise\nthread 'main' panicked at src/lib.rs:3:\n\x1b[2Jbad"+strings.Repeat(strings.Repeat("!", 9000)+"\n", 50))
 	_, err := in.Call("die")
-	wantError(t, err, ErrTrap, "it wrote: thread 'main' panicked at src/lib.rs:3: |  [2Jbad!")
+	wantError(t, err, errTrap, "it wrote: thread 'main' panicked at src/lib.rs:3: |  [2Jbad!")
 	if text := err.Error(); len(text) > 1500 || strings.ContainsAny(text, "\x1b\n") {
 		t.Errorf("got %q", text)
 	}

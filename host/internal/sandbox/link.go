@@ -9,6 +9,7 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 
+	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/host/internal/meter"
 )
 
@@ -29,7 +30,7 @@ func (e *Engine) checkImports(imports []meter.Import) error {
 
 func importAdvice(wanted meter.Import) string {
 	switch {
-	case wanted.Module == HostModule:
+	case wanted.Module == abi.ImportModule:
 		return "check its spelling, or build with this version's SDK"
 	case wanted.Module == "gojs":
 		return "build with GOOS=wasip1, not GOOS=js"
@@ -38,7 +39,7 @@ func importAdvice(wanted meter.Import) string {
 	case wanted.Module == "env":
 		return "the linker left this symbol undefined, so define it or link the library that has it"
 	}
-	return "a module may import only from " + HostModule + " and the functions of " + wasiModule
+	return "a module may import only from " + abi.ImportModule + " and the functions of " + wasiModule
 }
 
 func formatSignature(params, results []api.ValueType) string {

@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
@@ -62,13 +64,32 @@ func (m *memory) open(pool *memoryPool, limit, initial int64) error {
 	return m.grow(initial)
 }
 
+// An image is a file with the first pages of a module's memory.
+type image struct {
+	file *os.File
+	size int64
+}
+
+// fill maps an image privately: instances share each page until they write to it.
+func (m *memory) fill(from image) error {
+	if from.size == 0 {
+		return nil
+	}
+	start := unsafe.Pointer(&m.reserved[:from.size][0])
+	_, err := unix.MmapPtr(int(from.file.Fd()), 0, start, uintptr(from.size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_FIXED)
+	if err != nil {
+		return fmt.Errorf("%w: the system cannot map the module's data: %w", ErrAgentMemory, err)
+	}
+	return nil
+}
+
 func (m *memory) grow(size int64) error {
 	old := m.size.Load()
 	switch {
 	case size <= old:
 		return nil
 	case size > m.limit:
-		return fmt.Errorf("%w of %s: the guest had %s and asked for %s more", ErrMemory, formatSize(m.limit), formatSize(old), formatSize(size-old))
+		return fmt.Errorf("%w of %s: the guest had %s and asked for %s more", errMemory, formatSize(m.limit), formatSize(old), formatSize(size-old))
 	case !m.pool.take(size-old, m.shared):
 		return fmt.Errorf("%w of %s: the guest asked for %s more", ErrAgentMemory, formatSize(m.pool.limit), formatSize(size-old))
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tetratelabs/wazero/api"
+
+	"github.com/flumewasm/flumewasm/abi"
 )
 
 // Module is a compiled module. It is safe for concurrent use.
@@ -28,11 +30,11 @@ func (m *Module) Export(name string) (params, results []api.ValueType, ok bool) 
 // ExportNames returns the sorted names of the exported functions.
 func (m *Module) ExportNames() []string { return slices.Sorted(maps.Keys(m.program.info.Exports)) }
 
-// ImportNames returns the sorted names of what the module imports from HostModule.
+// ImportNames returns the sorted names of what the module imports from abi.ImportModule.
 func (m *Module) ImportNames() []string {
 	var names []string
 	for _, function := range m.program.info.Imports {
-		if function.Module == HostModule {
+		if function.Module == abi.ImportModule {
 			names = append(names, function.Name)
 		}
 	}

@@ -30,7 +30,7 @@ func (in *Instance) takeSlot() error {
 			in.clock.skip()
 		case <-in.interrupt:
 			in.clock.skip()
-			return ErrInterrupted
+			return errInterrupted
 		}
 	}
 	in.hasSlot, in.slotSince = true, in.clock.mark

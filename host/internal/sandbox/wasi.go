@@ -106,7 +106,7 @@ func (in *Instance) store(address uint64, size uint32, value uint64) errno {
 }
 
 func procExit(in *Instance, stack []uint64) {
-	in.Abort(fmt.Errorf("%w: it exited with status %d", ErrTrap, uint32(stack[0])))
+	in.Abort(fmt.Errorf("%w: it exited with status %d", errTrap, uint32(stack[0])))
 }
 
 func emptyListSizes(in *Instance, stack []uint64) errno {

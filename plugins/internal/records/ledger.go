@@ -58,7 +58,7 @@ func (e *Entry) append(dst []byte) []byte {
 	if e.Gone {
 		flags |= flagGone
 	}
-	dst = AppendNumbers(dst, entryVersion, int64(e.Inode), e.Created, e.Size, e.Modified, e.Read, flags)
+	dst = appendNumbers(dst, entryVersion, int64(e.Inode), e.Created, e.Size, e.Modified, e.Read, flags)
 	return append(e.Position.Append(dst), e.Path...)
 }
 

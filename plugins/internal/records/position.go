@@ -59,16 +59,16 @@ func (p *Position) Needs() int64 { return max(p.Offset-sampleSize, 0) }
 
 // Append encodes p behind dst.
 func (p *Position) Append(dst []byte) []byte {
-	dst = AppendNumbers(dst, p.Offset, p.Print.End, int64(p.Print.tail), int64(p.mark), int64(p.line))
+	dst = appendNumbers(dst, p.Offset, p.Print.End, int64(p.Print.tail), int64(p.mark), int64(p.line))
 	for _, s := range p.streams {
 		word := s.done << 1
 		if s.cut {
 			word |= 1
 		}
-		dst = AppendNumbers(dst, word)
+		dst = appendNumbers(dst, word)
 	}
 	for _, hash := range p.Print.marks[:marksUpTo(p.Print.End)] {
-		dst = AppendNumbers(dst, int64(hash))
+		dst = appendNumbers(dst, int64(hash))
 	}
 	return dst
 }
@@ -102,8 +102,8 @@ func (p *Position) valid() bool {
 		int(p.mark) < len(byteOrderMarks) && p.line <= lineHole
 }
 
-// AppendNumbers encodes numbers of a cursor's value behind dst.
-func AppendNumbers(dst []byte, numbers ...int64) []byte {
+// appendNumbers encodes numbers of a cursor's value behind dst.
+func appendNumbers(dst []byte, numbers ...int64) []byte {
 	for _, n := range numbers {
 		dst = binary.AppendUvarint(dst, uint64(n))
 	}
@@ -116,7 +116,7 @@ type Decoder struct {
 	Failed bool
 }
 
-// Number decodes one of those that AppendNumbers wrote.
+// Number decodes one of those that appendNumbers wrote.
 func (d *Decoder) Number() int64 {
 	n, size := binary.Uvarint(d.Rest)
 	if size <= 0 {

@@ -3,13 +3,16 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
+	"time"
 
 	sdk "github.com/flumewasm/flumewasm/sdk/go"
 )
 
 func init() {
 	sdk.Register[interceptor]("moody", "Obeys events.")
+	sdk.Register[carefree]("carefree", "Obeys events on any number of instances, and signs them.")
 	sdk.Register[sink]("moody", "Obeys events, and prints the others.")
 }
 
@@ -40,6 +43,8 @@ func (m *interceptor) InterceptBatch(b *sdk.Batch) error {
 		case "spin":
 			for { //nolint:staticcheck
 			}
+		case "dawdle":
+			time.Sleep(100 * time.Millisecond)
 		case "reject":
 			e.Reject("rejected as ordered")
 		case "drop":
@@ -63,6 +68,21 @@ func (m *interceptor) InterceptBatch(b *sdk.Batch) error {
 		}
 	}
 	return nil
+}
+
+type carefree struct {
+	interceptor
+	name string
+}
+
+func (*carefree) Stateless() {}
+
+func (c *carefree) InterceptBatch(b *sdk.Batch) error {
+	if c.name == "" {
+		c.name = rand.Text()
+	}
+	b.SetHeader("instance", []byte(c.name))
+	return c.interceptor.InterceptBatch(b)
 }
 
 type sink struct {
