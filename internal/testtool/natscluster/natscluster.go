@@ -18,8 +18,14 @@ import (
 	"github.com/flumewasm/flumewasm/internal/agenttest"
 )
 
-// program builds the version that go.mod names, once for all packages.
-var program = sync.OnceValues(func() ([]byte, error) { return exec.Command("go", "tool", "-n", "nats-server").Output() })
+// program returns the path, in Go's cache, of the version that go.mod names.
+// It is not `go tool -n`, which ignores -trimpath and so would compile again what the tests have compiled.
+var program = sync.OnceValues(func() (path []byte, err error) {
+	for range 2 { // the run that fills the cache names a temporary copy
+		path, err = exec.Command("go", "run", "-exec", "echo", "github.com/nats-io/nats-server/v2").Output()
+	}
+	return path, err
+})
 
 // Cluster is servers with JetStream. The test's end kills them.
 type Cluster struct {
