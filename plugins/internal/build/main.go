@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flumewasm/flumewasm/plugins/internal/sources"
-	"github.com/flumewasm/flumewasm/plugins/internal/tighten"
 )
 
 func main() {
@@ -52,10 +52,10 @@ func compile() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	linked, err := os.ReadFile(out)
-	if err != nil {
+	tighten := exec.Command("go", "run", sources.Tighten, "-strip", out)
+	tighten.Stderr = os.Stderr
+	if err := tighten.Run(); err != nil {
 		return nil, err
 	}
-	result, err := tighten.Module(linked)
-	return result.Wasm, err
+	return os.ReadFile(out)
 }

@@ -14,7 +14,8 @@ import (
 // Main is the package that links the built-ins.
 const Main = "github.com/flumewasm/flumewasm/plugins/internal/guest"
 
-const rewriter = "github.com/flumewasm/flumewasm/plugins/internal/tighten"
+// Tighten is the command that rewrites the linked module.
+const Tighten = "github.com/flumewasm/flumewasm/sdk/go/tighten"
 
 // Go returns a go command that targets the guest.
 func Go(args ...string) *exec.Cmd {
@@ -28,7 +29,7 @@ func Go(args ...string) *exec.Cmd {
 func Sum() ([]byte, error) {
 	const files = `{{if not .Standard}}{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}` +
 		`{{range .SFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
-	list, err := Go("list", "-deps", "-f", files, Main, rewriter).Output()
+	list, err := Go("list", "-deps", "-f", files, Main, Tighten).Output()
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package tighten
+package main
 
 // opposite maps each comparison of integers to its negation.
 var opposite = func() map[opcode]opcode {

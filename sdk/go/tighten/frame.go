@@ -1,4 +1,4 @@
-package tighten
+package main
 
 // SP is always a known depth above the lowest place that the function writes: that of the return address for its
 // calls. So localSP can hold that base instead, changing only when a call may have moved the stack, and the global

@@ -1,4 +1,4 @@
-package tighten
+package main
 
 import "slices"
 

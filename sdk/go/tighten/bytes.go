@@ -1,12 +1,12 @@
-package tighten
+package main
 
 import "encoding/binary"
 
-// A reader trusts its input, which the linker has just written.
+// A reader panics at input that is cut short.
 type reader struct{ rest []byte }
 
 func (r *reader) bytes(n int64) (p []byte) {
-	p, r.rest = r.rest[:n], r.rest[n:]
+	p, r.rest = r.rest[:n:n], r.rest[n:]
 	return p
 }
 
@@ -15,6 +15,9 @@ func (r *reader) sized() []byte { return r.bytes(r.unsigned()) }
 
 func (r *reader) unsigned() int64 {
 	value, size := binary.Uvarint(r.rest)
+	if size <= 0 {
+		panic("a number is cut short")
+	}
 	r.rest = r.rest[size:]
 	return int64(value)
 }

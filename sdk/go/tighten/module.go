@@ -1,19 +1,16 @@
-// Package tighten rewrites the Wasm that Go's compiler emits into Wasm that wazero runs faster, in less machine code.
-//
-// Go sends every jump through one br_table, so that a goroutine can be resumed anywhere, and keeps arguments on a
-// stack in memory, where wazero checks the bounds of each access. This pass gives functions real loops and branches,
-// and lets neighbouring accesses share a check. It relies on the compiler's conventions, so it is only for our own
-// build; the agent meters and checks its output like any other module. A function of unknown shape stays as it is.
-package tighten
+package main
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 )
 
 const (
-	headerSize    = 8
+	header        = "\x00asm\x01\x00\x00\x00"
 	sectionCustom = 0
 	sectionCode   = 10
 	functionNames = 1 // within the custom section "name"
@@ -35,10 +32,14 @@ var roles = map[role]*regexp.Regexp{
 	runsDeferred: regexp.MustCompile(`^runtime\.deferreturn$`),
 }
 
-// Result is a module without custom sections.
-type Result struct {
-	Wasm                 []byte
-	Functions, Tightened int
+// testedGo is the version whose conventions this pass knows.
+const testedGo = "go1.26"
+
+var errOtherCompiler = errors.New("it was not built by " + testedGo + ", so it stays as it is: it works, only more slowly")
+
+type result struct {
+	wasm                 []byte
+	functions, tightened int
 }
 
 type section struct {
@@ -46,29 +47,41 @@ type section struct {
 	content []byte
 }
 
-// Module takes the output of go build, with its names: without the linker's -s.
-func Module(wasm []byte) (Result, error) {
+func tighten(wasm []byte, strip bool) (out result, err error) {
+	if !bytes.HasPrefix(wasm, []byte(header)) {
+		return out, errors.New("it is not a Wasm module")
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the module is damaged (%v): build it again", cause)
+		}
+	}()
 	var sections []section
-	var callees []role
-	for r := (reader{wasm[headerSize:]}); len(r.rest) > 0; {
+	custom := map[string][]byte{}
+	for r := (reader{slices.Clip(wasm[len(header):])}); len(r.rest) > 0; {
 		s := section{r.byte(), r.sized()}
-		if custom := (reader{s.content}); s.id != sectionCustom {
+		if named := (reader{s.content}); s.id == sectionCustom {
+			name := string(named.sized())
+			custom[name] = named.rest
+		}
+		if s.id != sectionCustom || !strip {
 			sections = append(sections, s)
-		} else if string(custom.sized()) == "name" {
-			callees = readRoles(&custom)
 		}
 	}
-	if callees == nil {
-		return Result{}, errors.New("the module has no names of functions: link it without -s")
+	switch {
+	case !bytes.Contains(custom["producers"], []byte(testedGo)):
+		return out, errOtherCompiler
+	case custom["name"] == nil:
+		return out, errors.New("it has no names of functions: link it without -s")
 	}
-	result := Result{Wasm: wasm[:headerSize:headerSize]}
+	out.wasm = []byte(header)
 	for _, s := range sections {
 		if s.id == sectionCode {
-			s.content = result.code(&reader{s.content}, callees)
+			s.content = out.code(&reader{s.content}, readRoles(&reader{custom["name"]}))
 		}
-		result.Wasm = appendSized(append(result.Wasm, s.id), s.content)
+		out.wasm = appendSized(append(out.wasm, s.id), s.content)
 	}
-	return result, nil
+	return out, nil
 }
 
 // readRoles returns the role of each function, by its index.
@@ -91,14 +104,14 @@ func readRoles(r *reader) (byIndex []role) {
 	return byIndex
 }
 
-func (result *Result) code(r *reader, callees []role) []byte {
-	result.Functions = int(r.unsigned())
-	out := binary.AppendUvarint(nil, uint64(result.Functions))
-	for range result.Functions {
+func (counts *result) code(r *reader, callees []role) []byte {
+	counts.functions = int(r.unsigned())
+	out := binary.AppendUvarint(nil, uint64(counts.functions))
+	for range counts.functions {
 		body := r.sized()
 		if tight, ok := rewrite(body, callees); ok {
 			body = tight
-			result.Tightened++
+			counts.tightened++
 		}
 		out = appendSized(out, body)
 	}
