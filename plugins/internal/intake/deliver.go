@@ -94,13 +94,21 @@ func (s *Server) build(c *client) (err error) {
 	if s.ipHeader != "" && len(c.ip) > 0 {
 		s.batch.SetHeader(s.ipHeader, c.ip)
 	}
-	for i := range c.messages[:c.put] {
-		m := &c.messages[i]
-		text := c.data[m.start:m.end]
+	messages := c.messages[:c.put]
+	from := messages[0].start
+	block := c.data[from:messages[c.put-1].end]
+	if s.decoder != nil {
+		block = decoded.Bytes()
+	}
+	base, end := s.batch.Store(block).Offset, int32(0) // one copy costs far less than one for each
+	for i := range messages {
+		m := &messages[i]
+		start, size := m.start-from, m.end-m.start
 		if s.decoder != nil {
-			text = decoded.At(i)
+			start, size = end, int32(len(decoded.At(i)))
 		}
-		if e := s.Add(&s.batch, text, m.cut); m.cut || m.peerEnd > m.peerStart {
+		end = start + size
+		if e := s.Add(&s.batch, block[start:end], sdk.Span{Offset: base + uint32(start), Length: uint32(size)}, m.cut); m.cut || m.peerEnd > m.peerStart {
 			s.label(e, m.cut, c.data[m.peerStart:m.peerEnd])
 		}
 	}

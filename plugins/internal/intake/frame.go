@@ -143,7 +143,7 @@ func (f *framer) nextLine(data []byte, limit int, end ending) (m span, size int,
 }
 
 // lineEnd returns the index of the first LF, or len(data). Syslog senders also end a message with NUL.
-// It looks at 32 bytes at a time, as bytes.IndexByte does not under Wasm.
+// It looks at 32 bytes at a time, and closer only if one of them is below 11, as LF and NUL are.
 func (f *framer) lineEnd(data []byte) (n int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	other := byte('\n')
@@ -151,11 +151,15 @@ func (f *framer) lineEnd(data []byte) (n int) {
 		other = 0
 	}
 	others := ones * uint64(other)
+	low := func(w uint64) uint64 { return (w - ones*('\n'+1)) &^ w }
 	find := func(w uint64) uint64 { return ((w ^ ones*'\n' - ones) | (w ^ others - ones)) &^ w & highs }
 	for le := binary.LittleEndian; n+32 <= len(data); n += 32 {
 		t := (*[32]byte)(data[n : n+32])
-		a, b, c, d := find(le.Uint64(t[:])), find(le.Uint64(t[8:])), find(le.Uint64(t[16:])), find(le.Uint64(t[24:]))
-		if a|b|c|d != 0 {
+		a, b, c, d := le.Uint64(t[:]), le.Uint64(t[8:]), le.Uint64(t[16:]), le.Uint64(t[24:])
+		if (low(a)|low(b)|low(c)|low(d))&highs == 0 {
+			continue
+		}
+		if a, b, c, d = find(a), find(b), find(c), find(d); a|b|c|d != 0 {
 			at := bits.TrailingZeros64(d) // a count of 64 passes on to the next word
 			at = bits.TrailingZeros64(c) + bits.TrailingZeros64(c)>>6*at
 			at = bits.TrailingZeros64(b) + bits.TrailingZeros64(b)>>6*at

@@ -24,9 +24,9 @@ type Server struct {
 	Limit    int    // on the length of a message
 	Option   string // the name of the option that sets Limit
 	Ack      string // sent on a connection for each committed message
-	// Add turns a message, whose end is missing if it is cut, into exactly one event.
-	// It may be given a message again after a failed commit.
-	Add func(b *sdk.Batch, message []byte, cut bool) sdk.Event
+	// Add turns a message, whose end is missing if it is cut, into exactly one event. The batch has it
+	// already, at stored. It may be given a message again after a failed commit.
+	Add func(b *sdk.Batch, message []byte, stored sdk.Span, cut bool) sdk.Event
 	// Committed, if set, is told that the events of every Add since the last call were committed, or that none were.
 	Committed func(bool)
 

@@ -30,4 +30,4 @@ func (s *source) Configure() error {
 func (s *source) Poll() error { return s.server.Poll() }
 func (s *source) Stop() error { return s.server.Stop() }
 
-func add(b *sdk.Batch, line []byte, _ bool) sdk.Event { return b.Add(line) }
+func add(b *sdk.Batch, _ []byte, line sdk.Span, _ bool) sdk.Event { return b.AddSpans(line, nil) }

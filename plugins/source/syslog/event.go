@@ -73,19 +73,20 @@ func (s *stored) setTime(b *sdk.Batch, millis int64) {
 
 // set makes a part of the text at base the nth field, and returns n+1 unless it is empty.
 func (s *stored) set(n, key int, base uint32, p syslog.Part) int {
-	s.fields[n] = sdk.Field{Key: s.words[key], Value: sdk.Span{Offset: base + uint32(p.Start), Length: uint32(p.End - p.Start)}}
+	f := &s.fields[n]
+	f.Key, f.Value.Offset, f.Value.Length = s.words[key], base+uint32(p.Start), uint32(p.End-p.Start)
 	return n + int(uint64(p.Start-p.End)>>63)
 }
 
-func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
+func (s *source) add(b *sdk.Batch, text []byte, whole sdk.Span, cut bool) sdk.Event {
 	p, st := &s.parser, &s.stored
 	if b.Len() == 0 {
 		s.begin(b)
 	}
 	if !p.Parse(text) {
-		return s.addInvalid(b, text)
+		return s.addInvalid(b, whole)
 	}
-	base, n := b.Store(text).Offset, 2
+	base, n := whole.Offset, 2
 	st.fields[0] = sdk.Field{Key: st.words[facilityKey], Value: st.words[firstNumber+p.Priority>>3]}
 	st.fields[1] = sdk.Field{Key: st.words[severityKey], Value: st.words[firstNumber+p.Priority&7]}
 	if p.HasTime {
@@ -97,8 +98,9 @@ func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
 	n = st.set(n, hostKey, base, p.Host)
 	n = st.set(n, appKey, base, p.App)
 	n = st.set(n, procKey, base, p.ProcID)
-	n = st.set(n, msgKey, base, p.MsgID)
-	n = st.set(n, dataKey, base, p.Data)
+	if p.MsgID.End|p.Data.End != 0 {
+		n = st.set(st.set(n, msgKey, base, p.MsgID), dataKey, base, p.Data)
+	}
 	e := b.AddSpans(sdk.Span{Offset: base + uint32(p.BodyAt), Length: uint32(len(text) - p.BodyAt)}, st.fields[:n])
 	if s.keeps || cut || p.Data.End > 0 {
 		s.amend(e, text, cut)
@@ -106,9 +108,9 @@ func (s *source) add(b *sdk.Batch, text []byte, cut bool) sdk.Event {
 	return e
 }
 
-func (s *source) addInvalid(b *sdk.Batch, text []byte) sdk.Event {
+func (s *source) addInvalid(b *sdk.Batch, whole sdk.Span) sdk.Event {
 	s.invalid++
-	e := b.Add(text)
+	e := b.AddSpans(whole, nil)
 	e.SetHeaderString(statusHeader, "Invalid")
 	return e
 }
