@@ -85,7 +85,7 @@ func sdkBuildProbe(t *testing.T, language string) sdkProbe {
 func (probe sdkProbe) folder(t *testing.T, config string) *agenttest.Folder {
 	for _, name := range []string{"files", "web", "edit", "route", "post", "save", "fields"} {
 		if strings.Contains(config, ` "`+name+`" `) {
-			config += fmt.Sprintf("\nplugin %q {\npath = %q\nallow = [\"directory\", \"listener\", \"endpoint\"]\n}\n", name, probe)
+			config += fmt.Sprintf("\nplugin %q {\npath = %q\nallow = [\"directory\", \"listener\", \"endpoint\"]\n%s\n}\n", name, probe, patientLimits)
 		}
 	}
 	f := agenttest.New(t, config)
