@@ -114,7 +114,7 @@ func TestCommandsTryAModule(t *testing.T) {
 		p.Stdin.Close()
 		return p
 	}
-	pipe("").Fails("holds 3 plugins", "--use interceptor/moody")
+	pipe("").Fails("holds 4 plugins", "--use source/moody")
 	p := pipe("\ufeffa\r\nreject b\r\ndrop\r\nc", "--use=interceptor/moody", "--output-format=text", "--set", `suffix=" ${x} %{y}`).Fails(`refused "reject b": rejected as ordered`)
 	agenttest.SameLines(t, outputLines(p), []string{`a" ${x} %{y}`, `c" ${x} %{y}`})
 	const event = `{"headers":{"k":"v"},"body":"<a>"}`

@@ -224,3 +224,11 @@ func TestFlowGuestMemoryStaysFlat(t *testing.T) {
 		sink "null" "out" { channel = channel.m }`)
 	wantRows(t, f.Once(), map[string]string{"moody": "1,000,000 1,000,000"})
 }
+
+func TestFlowOnceEndsThoughAFailingSourceIsIdleBetweenFailures(t *testing.T) {
+	t.Parallel()
+	f := agenttest.New(t, moody(t)+plainChannel+plainSink+"source \"moody\" \"in\" {\nchannels = [channel.m]\nbackoff = \"1ms\"\nmax_backoff = \"1ms\"\n}\n")
+	if log := f.Run("run", "--once").Fails("the source gives up", "no answer").Log(); strings.Contains(log, "works again") {
+		t.Error("the log says that it works again")
+	}
+}

@@ -122,7 +122,7 @@ func (r *runner) work() {
 				return
 			}
 			continue
-		case r.committed || result != abi.ProcessAgain && time.Since(r.backoff.failed) > 2*r.backoff.Max:
+		case r.committed || r.seemsWell(result):
 			r.recovered()
 		}
 		if result == abi.ProcessDone {
@@ -132,6 +132,15 @@ func (r *runner) work() {
 			r.pause(r.backoff.First-time.Since(began), r.instance.Woken())
 		}
 	}
+}
+
+// seemsWell reports whether a step that committed nothing ends a run of failures. Under Once an idle source has shown
+// nothing: it may be waiting for its next timeout, and would never give up.
+func (r *runner) seemsWell(result int32) bool {
+	if result == abi.ProcessAgain || result == abi.ProcessIdle && r.env.Once && r.component.Kind == string(abi.Source) {
+		return false
+	}
+	return time.Since(r.backoff.failed) > 2*r.backoff.Max
 }
 
 func (r *runner) step() (result int32, err error) {

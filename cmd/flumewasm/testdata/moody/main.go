@@ -14,6 +14,7 @@ func init() {
 	sdk.Register[interceptor]("moody", "Obeys events.")
 	sdk.Register[carefree]("carefree", "Obeys events on any number of instances, and signs them.")
 	sdk.Register[sink]("moody", "Obeys events, and prints the others.")
+	sdk.Register[hopeless]("moody", "Fails, and is idle while it tries again, as a client with a long timeout is.")
 }
 
 func main() {}
@@ -108,4 +109,14 @@ func (s *sink) Deliver(b *sdk.Batch) error {
 	}
 	_, err := s.Out.Write(text)
 	return err
+}
+
+type hopeless struct{ polls int }
+
+func (h *hopeless) Poll() error {
+	if h.polls++; h.polls%4 == 0 {
+		return errors.New("no answer")
+	}
+	time.Sleep(5 * time.Millisecond)
+	return sdk.ErrIdle
 }
