@@ -55,8 +55,8 @@ func emptied[T any](old []T, n int) []T {
 type compactor struct {
 	out     *Batch
 	bodyEnd uint32
-	kept    []int       // which of an event's headers are not hidden
-	joined  [2][]Header // the common and own headers of two events in turn
+	kept    []int // which of an event's headers are not hidden
+	spread  Batch
 }
 
 func equalCommon(a, b *Batch) bool {
@@ -88,25 +88,65 @@ func (c *compactor) copyBodies(part *Batch) {
 
 // Neighbours mostly have the same keys, so the event before spares most copies and comparisons.
 func (c *compactor) copyHeaders(part *Batch, rows []Event, withCommon bool) {
-	var previous []Header
-	c.kept = c.kept[:0]
-	for i := range rows {
+	if withCommon && len(part.Common) > 0 {
+		part = c.spreadCommon(part)
+	}
+	for i := 0; i < len(rows); i = c.repeatKeys(part, rows, i) {
 		headers := part.Own(i)
-		if withCommon {
-			c.joined[i%2] = append(append(c.joined[i%2][:0], part.Common...), headers...)
-			headers = c.joined[i%2]
+		c.kept = visible(c.kept[:0], part, headers)
+		rows[i].FirstHeader, rows[i].HeaderCount = uint32(len(c.out.Headers)), uint32(len(c.kept))
+		for _, j := range c.kept {
+			c.out.Headers = append(c.out.Headers, c.store(part, headers[j]))
 		}
-		rows[i].FirstHeader = uint32(len(c.out.Headers))
-		if sameKeys(headers, previous) {
-			c.repeatKeys(part.Data, headers, previous)
-		} else {
-			c.kept = visible(c.kept[:0], part, headers)
-			for _, j := range c.kept {
-				c.out.Headers = append(c.out.Headers, c.store(part, headers[j]))
+	}
+}
+
+// spreadCommon returns a view of part in which each event has the common headers as its own.
+func (c *compactor) spreadCommon(part *Batch) *Batch {
+	s := &c.spread
+	s.Data, s.Events, s.Headers = part.Data, s.Events[:0], s.Headers[:0]
+	for i := range part.Events {
+		first := len(s.Headers)
+		s.Headers = append(append(s.Headers, part.Common...), part.Own(i)...)
+		s.Events = append(s.Events, Event{FirstHeader: uint32(first), HeaderCount: uint32(len(s.Headers) - first)})
+	}
+	return s
+}
+
+// repeatKeys copies the headers of the events that follow event i with the same keys, and returns the index of the next.
+func (c *compactor) repeatKeys(part *Batch, rows []Event, i int) int {
+	const short = 16
+	from, kept, previous := part.Data, c.kept, part.Own(i)
+	data, out := c.out.Data, c.out.Headers
+	for i++; i < len(rows); i++ {
+		headers, n := part.Own(i), len(out)
+		if !sameKeys(headers, previous) {
+			break
+		}
+		if n+len(kept) > cap(out) {
+			out = slices.Grow(out, len(kept))
+		}
+		out, rows[i].FirstHeader, rows[i].HeaderCount = out[:n+len(kept)], uint32(n), uint32(len(kept))
+		for _, j := range kept {
+			row, last, value := &out[n], &out[n-len(kept)], headers[j].Value
+			if row.Key, n = last.Key, n+1; value == previous[j].Value {
+				row.Value = last.Value
+				continue
+			}
+			end, start := len(data), int(value.Offset)
+			row.Value.Offset, row.Value.Length = uint32(end), value.Length
+			if value.Length <= short && start+short <= len(from) && end+short <= cap(data) {
+				// One move, not a call. What it copies beyond the value is overwritten next, or lies beyond Data.
+				*(*[short]byte)(data[end : end+short]) = [short]byte(from[start:])
+				data = data[:end+int(value.Length)]
+			} else {
+				data = append(data, from[start:start+int(value.Length)]...)
 			}
 		}
-		rows[i].HeaderCount, previous = uint32(len(c.kept)), headers
+		previous = headers
 	}
+	c.out.Data, c.out.Headers = data, out
+	return i
 }
 
 func sameKeys(a, b []Header) bool {
@@ -119,29 +159,6 @@ func sameKeys(a, b []Header) bool {
 		}
 	}
 	return true
-}
-
-func (c *compactor) repeatKeys(from []byte, headers, previous []Header) {
-	const short = 16
-	data, n := c.out.Data, len(c.out.Headers)
-	c.out.Headers = slices.Grow(c.out.Headers, len(c.kept))[:n+len(c.kept)]
-	last, rows := c.out.Headers[n-len(c.kept):n], c.out.Headers[n:]
-	for i, j := range c.kept {
-		row, value := &rows[i], headers[j].Value
-		if *row = last[i]; value == previous[j].Value {
-			continue
-		}
-		end, start := len(data), int(value.Offset)
-		row.Value.Offset, row.Value.Length = uint32(end), value.Length
-		if value.Length <= short && start+short <= len(from) && end+short <= cap(data) {
-			// One move, not a call. What it copies beyond the value is overwritten next, or lies beyond Data.
-			*(*[short]byte)(data[end : end+short]) = [short]byte(from[start:])
-			data = data[:end+int(value.Length)]
-		} else {
-			data = append(data, from[start:start+int(value.Length)]...)
-		}
-	}
-	c.out.Data = data
 }
 
 func (c *compactor) store(part *Batch, h Header) Header {

@@ -6,9 +6,12 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/flumewasm/flumewasm/internal/testtool/toolchain"
 )
 
 func buildRust(t testing.TB) []byte {
+	toolchain.Need(t, "rust")
 	return build(t, nil, "rustc", "--edition=2021", "--target=wasm32-unknown-unknown", "--crate-type=cdylib",
 		"-Copt-level=3", "-Ctarget-feature=+simd128,+bulk-memory", "-o", "$OUT", "testdata/guest.rs")
 }
