@@ -173,6 +173,7 @@ func TestSoak(t *testing.T) {
 	f.Copy(agenttest.GoPlugin(t, "./testdata/moody"), "moody.wasm")
 	f.Mkdir("tail")
 	f.Mkdir("spool")
+	t.Setenv("GODEBUG", "gctrace=1") // for the live heap
 	p := f.Start()
 
 	ctx, cancel := context.WithTimeout(t.Context(), *soakFor)
