@@ -4,15 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/flumewasm/flumewasm/internal/agenttest"
 )
 
-// soakSlack is how far each gauge may rise. Resident memory wanders with the collector and the system,
-// so it shows only a large leak. The live heap shows a small one.
+// soakSlack is how far each gauge may rise. Resident memory wanders with the collector,
+// so it shows only a larger leak. The live heap shows a small one.
 var soakSlack = map[string]float64{"resident MiB": 8, "live heap MiB": 2, "descriptors": 2, "goroutines": 2, "disk MiB": 2}
 
 // soakGauges holds each gauge's samples, oldest first.
@@ -21,14 +24,15 @@ type soakGauges map[string][]float64
 // liveHeap matches what GODEBUG=gctrace=1 prints after each collection.
 var liveHeap = regexp.MustCompile(`\d+->\d+->(\d+) MB`)
 
-func (g soakGauges) sample(t *testing.T, admin, dataDir, log string) {
+func (g soakGauges) sample(t *testing.T, p *agenttest.Process, admin, dataDir string) {
+	log := p.Log()
 	collections := liveHeap.FindAllStringSubmatch(log[max(0, len(log)-1<<16):], -1)
 	if collections == nil {
 		t.Fatal("the log tells of no recent collection")
 	}
 	heap, _ := strconv.ParseFloat(collections[len(collections)-1][1], 64)
 	for name, value := range map[string]float64{
-		"resident MiB":  processGauge(t, admin, "flumewasm_process_resident_memory_bytes") / (1 << 20),
+		"resident MiB":  ownMemory(t, p.PID()) / (1 << 20),
 		"live heap MiB": heap,
 		"descriptors":   processGauge(t, admin, "flumewasm_process_open_fds"),
 		"goroutines":    processGauge(t, admin, "flumewasm_goroutines"),
@@ -36,6 +40,16 @@ func (g soakGauges) sample(t *testing.T, admin, dataDir, log string) {
 	} {
 		g[name] = append(g[name], value)
 	}
+}
+
+// ownMemory is the resident memory less the pages of files, which the system takes and gives back as it likes.
+func ownMemory(t *testing.T, pid int) (bytes float64) {
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	var size, resident, ofFiles int
+	if _, err := fmt.Sscan(string(statm), &size, &resident, &ofFiles); err != nil {
+		t.Fatal("the soak needs Linux's /proc: ", err)
+	}
+	return float64((resident - ofFiles) * os.Getpagesize())
 }
 
 func diskUse(dir string) (bytes float64) {

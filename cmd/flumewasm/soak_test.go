@@ -214,7 +214,7 @@ func TestSoak(t *testing.T) {
 			reloads++
 			agenttest.Contains(t, reload(t, f, p, config(reloads)), "config reloaded")
 		case !early:
-			gauges.sample(t, admin, f.Path("data"), p.Log())
+			gauges.sample(t, p, admin, f.Path("data"))
 		}
 	}
 	down.Store(false)
