@@ -53,7 +53,8 @@ func (b *Batch) Body(i int) []byte { return b.Bytes(b.Events[i].Body) }
 // Own returns the headers of event i, without the common ones.
 func (b *Batch) Own(i int) []Header {
 	e := &b.Events[i]
-	return b.Headers[e.FirstHeader:][:e.HeaderCount]
+	first := int(e.FirstHeader)
+	return b.Headers[first : first+int(e.HeaderCount)]
 }
 
 // Header returns the value that event i has for key.

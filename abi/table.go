@@ -79,28 +79,40 @@ func (b *Batch) Check(limit int) (int, error) {
 	if common > uint64(limit) { // even with no events, as Compact makes room for them
 		return 0, overLimit(limit)
 	}
-	var total uint64
+	total, size := uint64(0), uint64(len(b.Data))
 	for i := range b.Events {
 		e := &b.Events[i]
-		if !b.holds(e.Body) {
-			return 0, b.outOfRange("the body of event "+strconv.Itoa(i), e.Body)
-		}
-		if uint64(e.FirstHeader)+uint64(e.HeaderCount) > uint64(len(b.Headers)) {
+		first, end := uint64(e.FirstHeader), uint64(e.FirstHeader)+uint64(e.HeaderCount)
+		if end > uint64(len(b.Headers)) {
 			return 0, &Error{Invalid, "the headers of event " + strconv.Itoa(i) + " are out of range"}
 		}
+		own, furthest := b.Headers[first:end], e.Body.end()
+		if len(own)+len(b.Common) > MaxHeaders {
+			return 0, b.explain(i)
+		}
 		total += EventSize + uint64(e.Body.Length) + common
-		if e.HeaderCount > 0 {
-			own, err := b.checkHeaders(b.Own(i), len(b.Common))
-			if err != nil {
-				return 0, err
-			}
-			total += own
+		for j := range own {
+			h := &own[j]
+			total += HeaderSize + uint64(h.Key.Length) + uint64(h.Value.Length)
+			furthest = max(furthest, h.Key.end(), h.Value.end())
+		}
+		if furthest > size {
+			return 0, b.explain(i)
 		}
 		if total > uint64(limit) {
 			return 0, overLimit(limit)
 		}
 	}
 	return int(total), nil
+}
+
+// explain says what is wrong with event i.
+func (b *Batch) explain(i int) error {
+	if body := b.Events[i].Body; !b.holds(body) {
+		return b.outOfRange("the body of event "+strconv.Itoa(i), body)
+	}
+	_, err := b.checkHeaders(b.Own(i), len(b.Common))
+	return err
 }
 
 func overLimit(limit int) error {
@@ -124,7 +136,9 @@ func (b *Batch) checkHeaders(headers []Header, others int) (total uint64, err er
 	return total, nil
 }
 
-func (b *Batch) holds(s Span) bool { return uint64(s.Offset)+uint64(s.Length) <= uint64(len(b.Data)) }
+func (b *Batch) holds(s Span) bool { return s.end() <= uint64(len(b.Data)) }
+
+func (s Span) end() uint64 { return uint64(s.Offset) + uint64(s.Length) }
 
 func (b *Batch) outOfRange(what string, s Span) error {
 	return &Error{Invalid, what + " is out of range: " + strconv.FormatUint(uint64(s.Length), 10) + " bytes at " +

@@ -37,14 +37,18 @@ func BenchmarkInterceptor(b *testing.B) {
 					input.Events = append(input.Events, abi.Event{Body: input.Store(body), Origin: uint32(i)})
 				}
 				b.Run(read.name, func(b *testing.B) {
+					best := time.Hour
 					for b.Loop() {
+						began := time.Now()
 						output, _, err := instance.Intercept(input)
 						if err != nil || output.Len() != events || int(output.Own(events - 1)[0].Value.Length) != read.bytes {
 							b.Fatal("the headers were not set:", err)
 						}
 						spare.Put(output) // as the agent does
+						best = min(best, time.Since(began))
 					}
 					b.ReportMetric(float64(b.Elapsed())/float64(b.N*events), "ns/event")
+					b.ReportMetric(float64(best)/events, "best-ns/event") // shows what a shared machine adds to the mean
 				})
 			}
 		})
