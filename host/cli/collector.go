@@ -9,8 +9,8 @@ import (
 // A large heap is mostly batches, which hold no pointers and cost the collector little, so it need not double between
 // collections. A small one would be collected all the time if it could grow by only that share.
 const (
-	headroomPercent = 20
-	leastHeadroom   = 6 << 20
+	headroomPercent = 10
+	leastHeadroom   = 4 << 20
 )
 
 // paceCollector sets GOGC now, and anew after each collection.

@@ -10,7 +10,7 @@ import (
 
 const (
 	smallest     = 16 << 10 // below this, a batch is not worth keeping
-	stepBits     = 2        // there are four sizes to each doubling
+	stepBits     = 3        // there are eight sizes to each doubling
 	largestPower = 24
 )
 

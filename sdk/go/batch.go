@@ -170,6 +170,15 @@ func (b *Batch) find(headers []abi.Header, key string) *abi.Header {
 	return nil
 }
 
+// roomForHeaders returns the rows of headers, with enough behind them to write each event's anew and add to them.
+func (b *Batch) roomForHeaders(added int) []abi.Header {
+	more := added * b.Len()
+	for i := 0; i < b.Len() && len(b.raw.Headers) > 0; i++ {
+		more += int(b.raw.Events[i].HeaderCount)
+	}
+	return slices.Grow(b.raw.Headers, more)[:len(b.raw.Headers)+more]
+}
+
 // spreadCommon gives each event its own copy of the common headers, so that one event can lose one.
 func (b *Batch) spreadCommon() {
 	for i := range b.raw.Events {

@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"iter"
-	"slices"
 	"strconv"
 	"unsafe"
 
@@ -120,12 +119,7 @@ func (o *Objects) SetHeaders(b *Batch, names []string) (invalid int) {
 	for _, name := range names[:o.paths] {
 		keys = append(keys, b.storeKey(name))
 	}
-	rowsNeeded := len(events) * len(keys)
-	for i := range b.raw.Events {
-		rowsNeeded += int(b.raw.Events[i].HeaderCount)
-	}
-	n := len(b.raw.Headers)
-	headers := slices.Grow(b.raw.Headers, rowsNeeded)[:n+rowsNeeded]
+	n, headers := len(b.raw.Headers), b.roomForHeaders(len(keys))
 	for i := range events {
 		row := &events[i]
 		if row[0] != 0 {

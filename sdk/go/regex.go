@@ -1,6 +1,11 @@
 package sdk
 
-import "math"
+import (
+	"math"
+	"unsafe"
+
+	"github.com/flumewasm/flumewasm/abi"
+)
 
 // Regex matches a pattern, in RE2 syntax, against a whole batch at a time.
 type Regex struct {
@@ -110,6 +115,44 @@ func (m *Matches) Group(event, match, group int) ([]byte, bool) {
 		return nil, false
 	}
 	return m.batch.raw.Data[offset : offset+length : offset+length], true
+}
+
+// SetHeaders gives each event that matched a header for each group that has a name in names and took part in its first
+// match. It is faster than Group and SetHeader, as it copies nothing: so a body must not be edited in place afterwards.
+// It returns how many events did not match.
+func (m *Matches) SetHeaders(names []string) (unmatched int) {
+	b, keys := m.batch, make([]abi.Header, 0, 16) // a key, and in Value.Offset its group
+	for group, name := range names[:min(len(names), m.stride/2)] {
+		if name != "" {
+			keys = append(keys, abi.Header{Key: b.storeKey(name), Value: abi.Span{Offset: uint32(group)}})
+		}
+	}
+	words := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(m.spans))), len(m.spans)/4) // it is aligned and little-endian
+	n, headers := len(b.raw.Headers), b.roomForHeaders(len(keys))
+	for i := range b.raw.Events {
+		at := i * m.stride
+		if len(m.starts) > 0 {
+			at = m.starts[i]
+		}
+		if len(m.starts) > 0 && words[at-1] == 0 || words[at] == noMatch {
+			unmatched++
+			continue
+		}
+		e, first := &b.raw.Events[i], n
+		if e.HeaderCount > 0 {
+			n += copy(headers[n:], headers[e.FirstHeader:][:e.HeaderCount])
+		}
+		for k := range keys {
+			key, h := &keys[k], &headers[n]
+			span := (*[2]uint32)(words[at+2*int(key.Value.Offset):])
+			if h.Key.Offset, h.Key.Length, h.Value.Offset, h.Value.Length = key.Key.Offset, key.Key.Length, span[0], span[1]; span[0] != noMatch {
+				n++
+			}
+		}
+		e.FirstHeader, e.HeaderCount = uint32(first), uint32(n-first)
+	}
+	b.raw.Headers = headers[:n]
+	return unmatched
 }
 
 // Range returns where a group lies in the event's body, which must not have been replaced, or -1 and -1.

@@ -2,7 +2,9 @@
 package regexextractor
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/flumewasm/flumewasm/plugins/interceptor/internal/input"
@@ -19,12 +21,7 @@ type interceptor struct {
 	Header      string   `option:"header" help:"Match this header instead of the body."`
 
 	regex   *sdk.Regex
-	targets []target
-}
-
-type target struct {
-	group  int
-	header string
+	headers []string // by group, or ""
 }
 
 func (*interceptor) Stateless() {}
@@ -38,15 +35,11 @@ func (x *interceptor) Configure() (err error) {
 		return sdk.OptionError("serializers", errors.New("there are more names ("+strconv.Itoa(len(x.Serializers))+
 			") than groups in the pattern ("+strconv.Itoa(len(groups))+")"))
 	}
-	for i, name := range groups {
-		if i < len(x.Serializers) && x.Serializers[i] != "" {
-			name = x.Serializers[i]
-		}
-		if name != "" {
-			x.targets = append(x.targets, target{i + 1, name})
-		}
+	x.headers = slices.Clone(x.regex.Groups())
+	for i, name := range x.Serializers {
+		x.headers[i+1] = cmp.Or(name, x.headers[i+1])
 	}
-	if len(x.targets) == 0 {
+	if cmp.Or(x.headers...) == "" {
 		return sdk.OptionError("regex", errors.New("no group has a name: write (?P<name>...), or list the names in serializers"))
 	}
 	return nil
@@ -57,18 +50,6 @@ func (x *interceptor) InterceptBatch(b *sdk.Batch) error {
 	if err != nil {
 		return err
 	}
-	unmatched := 0
-	for i := range b.Len() {
-		if matches.Count(i) == 0 {
-			unmatched++
-			continue
-		}
-		for _, t := range x.targets {
-			if value, ok := matches.Group(i, 0, t.group); ok {
-				b.Event(i).SetHeader(t.header, value)
-			}
-		}
-	}
-	sdk.Count("unmatched", unmatched)
+	sdk.Count("unmatched", matches.SetHeaders(x.headers))
 	return nil
 }

@@ -23,6 +23,7 @@ type Pattern struct {
 	whole     literal // the pattern, when it is just a literal
 	dfa       *dfa
 	backtrack *backtracker
+	fixed     []int32 // how far before a match's end each of match lies, when that never varies; else nil
 	match     []int32
 }
 
@@ -46,7 +47,7 @@ func Compile(source string) (*Pattern, error) {
 	if required := requiredLiteral(tree); required.score() > p.dfa.prefix.score() {
 		p.required = required
 	}
-	p.backtrack = newBacktracker(p.prog)
+	p.backtrack, p.fixed = newBacktracker(p.prog), fixedLayout(p.prog, len(p.match))
 	return p, nil
 }
 
@@ -82,6 +83,12 @@ func (p *Pattern) Find(m *meter.Meter, text []byte, from int) []int32 {
 	low, end := p.dfa.search(m, text, from, false)
 	if end < 0 {
 		return nil
+	}
+	if p.fixed != nil {
+		for i, before := range p.fixed {
+			p.match[i] = int32(end) - before
+		}
+		return p.match
 	}
 	if !p.backtrack.search(m, text, low, end, p.match) && !searchInStep(m, p.prog, text, low, end, p.match) {
 		return nil
