@@ -3,7 +3,9 @@ package spare
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/flumewasm/flumewasm/abi"
 )
@@ -12,9 +14,36 @@ const (
 	smallest     = 16 << 10 // below this, a batch is not worth keeping
 	stepBits     = 3        // there are eight sizes to each doubling
 	largestPower = 24
+	turnTime     = time.Second
 )
 
-var bySize [(largestPower + 1) << stepBits]sync.Pool
+// A shelf holds spare batches by class.
+type shelf [(largestPower + 1) << stepBits][]*abi.Batch
+
+// What stays on the shelves for two turns goes to the collector. A sync.Pool would lose it at each collection, which then
+// brings on the next.
+var shelves struct {
+	sync.Mutex
+	recent, older *shelf // a turn is due while either is not nil
+}
+
+func turn() {
+	shelves.Lock()
+	defer shelves.Unlock()
+	if shelves.older, shelves.recent = shelves.recent, nil; shelves.older != nil {
+		time.AfterFunc(turnTime, turn)
+	}
+}
+
+// take returns nil if the class has nothing. It needs the lock.
+func (s *shelf) take(class int) (b *abi.Batch) {
+	if s != nil && len(s[class]) > 0 {
+		last := len(s[class]) - 1
+		b = s[class][last]
+		s[class] = slices.Delete(s[class], last, last+1)
+	}
+	return b
+}
 
 // class returns the index and size of the largest class that is no larger than size.
 func class(size int) (index, floor int) {
@@ -32,10 +61,24 @@ func Get(size int) *abi.Batch {
 	if floor < size {
 		index, floor = class(floor + 1<<(index>>stepBits-stepBits))
 	}
-	if b, ok := bySize[index].Get().(*abi.Batch); ok {
+	if b := find(index); b != nil {
 		return b
 	}
 	return &abi.Batch{Data: make([]byte, 0, floor)}
+}
+
+// find also looks in the next class up, as sizes that are nearly the same may lie either side of a step.
+func find(class int) *abi.Batch {
+	shelves.Lock()
+	defer shelves.Unlock()
+	for _, class := range [...]int{class, class + 1} {
+		for _, s := range [...]*shelf{shelves.recent, shelves.older} {
+			if b := s.take(class); b != nil {
+				return b
+			}
+		}
+	}
+	return nil
 }
 
 // Copy returns a batch that equals b and shares nothing with it.
@@ -46,6 +89,13 @@ func Put(b *abi.Batch) {
 	if size := cap(b.Data); size >= smallest && size <= 1<<largestPower {
 		index, _ := class(size)
 		b.Reset()
-		bySize[index].Put(b)
+		shelves.Lock()
+		defer shelves.Unlock()
+		if shelves.recent == nil {
+			if shelves.recent = new(shelf); shelves.older == nil {
+				time.AfterFunc(turnTime, turn)
+			}
+		}
+		shelves.recent[index] = append(shelves.recent[index], b)
 	}
 }

@@ -21,6 +21,19 @@ func TestABatchIsEmptyAndFitsWithLittleWaste(t *testing.T) {
 	})
 }
 
+func TestABatchIsUsedAgainOrLetGo(t *testing.T) {
+	const size = 5 << 20 // which no other test uses
+	b := Get(size)
+	if Put(b); Get(size) != b || Get(size) == b {
+		t.Fatal("a batch was not handed out exactly once")
+	}
+	Put(b)
+	turn()
+	if turn(); Get(size) == b {
+		t.Fatal("a batch was kept for two turns")
+	}
+}
+
 func TestTheLargestSizesNeedNoClass(t *testing.T) {
 	for _, size := range []int{1<<largestPower - 1, 1 << largestPower, 1<<largestPower + 1} {
 		b := Copy(&abi.Batch{Data: make([]byte, size)})

@@ -1,12 +1,12 @@
 package sdk
 
 import (
-	"encoding/binary"
 	"errors"
 	"reflect"
 	"runtime"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/flumewasm/flumewasm/abi"
 	"github.com/flumewasm/flumewasm/sdk/go/internal/hostcall"
@@ -18,7 +18,6 @@ type guest struct {
 	component Component
 	batch     Batch
 	routes    []Route
-	answer    []byte
 }
 
 var running guest
@@ -138,12 +137,8 @@ func (g *guest) route(inputSize int32) error {
 			g.routes[i] = p.Select(Event{b, i})
 		}
 	}
-	g.answer = slices.Grow(g.answer[:0], 16*len(g.routes))[:16*len(g.routes)]
-	for i, r := range g.routes {
-		binary.LittleEndian.PutUint64(g.answer[16*i:], uint64(r.Required))
-		binary.LittleEndian.PutUint64(g.answer[16*i+8:], uint64(r.Optional))
-	}
-	return check(hostcall.Reply(g.answer))
+	// A Route lies in memory as the ABI encodes it.
+	return check(hostcall.Reply(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(g.routes))), len(g.routes)*int(unsafe.Sizeof(Route{})))))
 }
 
 func (g *guest) deliver(sink Sink) error {
