@@ -175,10 +175,11 @@ func newStoreStandIn(t *testing.T, handler http.Handler) *storeStandIn {
 }
 
 func (s *storeStandIn) start() {
-	listener, err := net.Listen("tcp", s.address)
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	var listener net.Listener
+	agenttest.Eventually(s.t, "the last listener at "+s.address+" to be gone", func() bool {
+		listener, _ = net.Listen("tcp", s.address)
+		return listener != nil
+	})
 	server := &http.Server{Handler: s.handler}
 	go func() { _ = server.Serve(listener) }()
 	s.server = server

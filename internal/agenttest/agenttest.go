@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -76,6 +77,14 @@ func FreeAddress(t testing.TB) string {
 	}
 	hold(net.Dial("tcp", listener.Addr().String()))
 	hold(listener.Accept())
+	// A process that another test is starting has a copy of the socket for a moment, so Close alone would leave it listening.
+	raw, err := listener.(*net.TCPListener).SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) }) // macOS refuses this
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	return listener.Addr().String()
 }
 
