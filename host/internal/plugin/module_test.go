@@ -61,6 +61,7 @@ var badDescriptions = map[string]string{
 	`{"plugins":[{"kind":"sink","name":"../p"}]}`:                                                                     "a name is",
 	`{"plugins":[{"kind":"sink","name":"p"},{"kind":"sink","name":"p"}]}`:                                             "described twice",
 	`{"plugins":[{"kind":"sink","name":"p","help":"\u001b[2J"}]}`:                                                     "control character",
+	`{"plugins":[{"kind":"sink","name":"p","stateless":true}]}`:                                                       "can be stateless",
 	withOptions("sink", `{"name":"limits","type":"int"}`):                                                             "a setting of its own",
 	withOptions("sink", `{"name":"@once","type":"bool"}`):                                                             "a name is",
 	withOptions("sink", `{"name":"a","type":"int"},{"name":"a","type":"int"}`):                                        "described twice",

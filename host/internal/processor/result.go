@@ -55,10 +55,7 @@ func newResult(ctx context.Context, channels int) *Result {
 		Required: make([][]*abi.Batch, channels), Optional: make([][]*abi.Batch, channels)}
 }
 
-func (r *Result) own(b *abi.Batch) *abi.Batch {
-	r.owned = append(r.owned, b)
-	return b
-}
+func (r *Result) own(b *abi.Batch) { r.owned = append(r.owned, b) }
 
 // Release recycles the memory of the result's batches, which must not be used again.
 func (r *Result) Release() {
